@@ -1,0 +1,1 @@
+"""Annotations of other tools, in and out: BRAT, CAMR, CoNLL and Label Studio."""

@@ -1,0 +1,106 @@
+"""Outputs that appear whole or not at all."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.files.text import StrPath
+
+
+@contextmanager
+def write_bytes(path: StrPath) -> Iterator[IO[bytes]]:
+    """Write a file, a `.gz` file or `-` (stdout). After an error, the old file stands."""
+    target = Path(path)
+    if target.is_dir():
+        raise LexfusionError("is a folder", path=path, cure="name a file to write")
+    if str(path) == "-" or (target.exists() and not target.is_file()):
+        with _write_device(path) as spool:
+            yield spool
+        return
+    target = target.resolve()
+    with _staging_folder(target) as staging:
+        draft = staging / "draft"
+        with draft.open("wb") as stream:
+            if target.suffix.lower() == ".gz":
+                # No name and no time in the header: the same input gives the same bytes.
+                with gzip.GzipFile("", "wb", 6, stream, mtime=0) as zipped:
+                    yield cast(IO[bytes], zipped)
+            else:
+                yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+
+
+@contextmanager
+def write_text(path: StrPath, encoding: str = "utf-8") -> Iterator[IO[str]]:
+    """Like `write_bytes`. Line endings are written as given."""
+    with write_bytes(path) as stream:
+        text = io.TextIOWrapper(stream, encoding, newline="")
+        try:
+            yield text
+        finally:
+            text.detach()
+
+
+@contextmanager
+def write_folder(path: StrPath, stale: Sequence[str] = ()) -> Iterator[Path]:
+    """Yield an empty folder, whose files move to `path` once all are written.
+
+    Other files in `path` stay, unless they match a glob in `stale`.
+    """
+    target = Path(path).resolve()
+    if target.exists() and not target.is_dir():
+        raise LexfusionError("is a file", path=path, cure="name a folder to write")
+    with _staging_folder(target) as staging:
+        draft = staging / "draft"
+        draft.mkdir()
+        yield draft
+        if not target.exists():
+            draft.replace(target)
+            return
+        outdated = {old for pattern in stale for old in target.glob(pattern) if old.is_file()}
+        for new in sorted(file for file in draft.rglob("*") if file.is_file()):
+            destination = target / new.relative_to(draft)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            new.replace(destination)
+            outdated.discard(destination)
+        for old in outdated:
+            old.unlink()
+
+
+@contextmanager
+def _staging_folder(target: Path) -> Iterator[Path]:
+    """A hidden folder on the target's own disk, so that the last step is a rename."""
+    home = target if target.is_dir() else target.parent
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        staging = tempfile.TemporaryDirectory(prefix=".lexfusion-", suffix=".partial", dir=home)
+    except OSError as error:
+        raise LexfusionError(
+            f"cannot be written ({error.strerror})", path=target, cure="choose another place"
+        ) from None
+    with staging as name:
+        yield Path(name)
+
+
+@contextmanager
+def _write_device(path: StrPath) -> Iterator[IO[bytes]]:
+    """A pipe cannot be renamed into place, so hold its bytes back until the job is done."""
+    with tempfile.TemporaryFile() as spool:
+        yield spool
+        spool.seek(0)
+        if str(path) == "-":
+            shutil.copyfileobj(spool, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        else:
+            with Path(path).open("wb") as device:
+                shutil.copyfileobj(spool, device)

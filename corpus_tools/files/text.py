@@ -1,0 +1,142 @@
+"""Bytes to lines: strict decoding, in the encoding that the file's opening lines show."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO, cast
+
+from bs4 import UnicodeDammit
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.limits import MAX_LINE_CHARS
+
+StrPath = str | PathLike[str]
+
+BLOCK_BYTES = 1 << 20
+_ENCODINGS_OF_CHINESE = ("utf-", "gb18030")
+_ENCODING_CURE = "name its encoding with --encoding, or save it as UTF-8"
+
+
+def display_name(path: StrPath) -> str:
+    return "<stdin>" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
+    """Open a file, a `.gz` file or `-` (stdin)."""
+    if str(path) == "-":
+        yield sys.stdin.buffer
+        return
+    try:
+        stream = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise LexfusionError(str(error.strerror), path=path, cure="check the path") from None
+    with stream:
+        zipped = str(path).lower().endswith(".gz")
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if zipped else stream
+
+
+def name_encoding(sample: bytes, name: str) -> str:
+    """The encoding of a sample that ends where a line, or the file, ends."""
+    found = UnicodeDammit(sample, user_encodings=["utf-8", "gb18030"]).original_encoding or "utf-8"
+    if not found.lower().startswith(_ENCODINGS_OF_CHINESE):
+        raise LexfusionError(
+            "not UTF-8, UTF-16 or GB18030 text, or damaged", path=name, cure=_ENCODING_CURE
+        )
+    return found
+
+
+def decode_blocks(
+    stream: IO[bytes], name: str, encoding: str | None = None
+) -> Iterator[tuple[int, str]]:
+    """Yield (number of the first line, text) for runs of whole lines.
+
+    Every line ends in `\\n`, whatever the file used, and a BOM is dropped.
+    """
+    block, sample = _read_head(stream, name)
+    encoding = encoding or name_encoding(sample, name)
+    decoder = io.IncrementalNewlineDecoder(_strict_decoder(encoding), translate=True)
+    line, pending = 1, ""
+    while True:
+        try:
+            pending += decoder.decode(block, final=not block)
+        except UnicodeDecodeError as error:
+            line += error.object[: error.start].decode(encoding, "ignore").count("\n")
+            raise LexfusionError(
+                f"not valid {encoding}", path=name, line=line, cure=_ENCODING_CURE
+            ) from None
+        if not block and pending and not pending.endswith("\n"):
+            pending += "\n"
+        end = pending.rfind("\n") + 1
+        if end:
+            text, pending = pending[:end], pending[end:]
+            yield line, text.removeprefix("\ufeff") if line == 1 else text
+            line += text.count("\n")
+        if len(pending) > MAX_LINE_CHARS:
+            raise _line_too_long(name, line)
+        if not block:
+            return
+        block = _read_block(stream, name)
+
+
+def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """Yield (line number, line without its ending). U+2028 and its kin stay inside a line."""
+    with open_bytes(path) as stream:
+        for first, text in decode_blocks(stream, display_name(path), encoding):
+            yield from enumerate(text[:-1].split("\n"), first)
+
+
+def read_text(path: StrPath, encoding: str | None = None) -> str:
+    """A whole file, however long its lines: for JSON documents and other small files."""
+    name = display_name(path)
+    with open_bytes(path) as stream:
+        data = b"".join(iter(lambda: _read_block(stream, name), b""))
+    encoding = encoding or name_encoding(data, name)
+    try:
+        return _strict_decoder(encoding).decode(data, final=True).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "ignore").count("\n") + 1
+        raise LexfusionError(
+            f"not valid {encoding}", path=name, line=line, cure=_ENCODING_CURE
+        ) from None
+
+
+def _strict_decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        return codecs.getincrementaldecoder(encoding)("strict")
+    except LookupError:
+        raise LexfusionError(
+            f"unknown encoding {encoding!r}", cure="try utf-8, gb18030 or utf-16"
+        ) from None
+
+
+def _read_head(stream: IO[bytes], name: str) -> tuple[bytes, bytes]:
+    """The file's first bytes, and the whole lines among them."""
+    head = b""
+    while len(block := _read_block(stream, name)) == BLOCK_BYTES:
+        head += block
+        if (newline := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
+            return head, head[: newline + newline % 2]  # an even length keeps UTF-16 whole too
+        if len(head) > 4 * MAX_LINE_CHARS:
+            raise _line_too_long(name, 1)
+    return head + block, head + block
+
+
+def _line_too_long(name: str, line: int) -> LexfusionError:
+    problem = f"a line is longer than {MAX_LINE_CHARS:,} characters"
+    return LexfusionError(problem, path=name, line=line, cure="break it into lines")
+
+
+def _read_block(stream: IO[bytes], name: str) -> bytes:
+    try:
+        return stream.read(BLOCK_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
+        raise LexfusionError(
+            f"cannot be read ({error})", path=name, cure="copy or download it again"
+        ) from None

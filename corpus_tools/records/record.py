@@ -1,0 +1,122 @@
+"""A paragraph and its labels. Offsets are code points into the text, end exclusive."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+ROLES = ("fusion", "first", "second")
+
+# Fields that describe a record's labels, and so go when the labels are replaced.
+_LABEL_FIELDS = frozenset({"model", "uncertainty", "hard_negatives", "annotator"})
+
+
+class LabelOrigin(StrEnum):
+    """Who labelled a record."""
+
+    DISTANT = "distant"
+    PREDICTED = "predicted"
+    MODEL = "model-labelled"
+    PEOPLE = "annotators"
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def gap(self, other: "Span") -> int:
+        """How many characters stand between the two spans."""
+        return max(self.start - other.end, other.start - self.end, 0)
+
+
+class Words(NamedTuple):
+    """A triple apart from its positions."""
+
+    fusion: str
+    first: str
+    second: str
+
+    @property
+    def borrowed(self) -> tuple[bool, bool]:
+        """For each fusion character: does it stand in its word (type A) or not (type B)?"""
+        return self.fusion[0] in self.first, self.fusion[1] in self.second
+
+    @property
+    def type(self) -> str:
+        """`A` where both characters are borrowed, else `B`."""
+        return "A" if all(self.borrowed) else "B"
+
+    def __str__(self) -> str:
+        return f"{self.fusion}={self.first}+{self.second}"
+
+
+@dataclass(frozen=True, slots=True)
+class Triple:
+    """A fusion word, and the words that its first and second characters stand for."""
+
+    fusion: Span
+    first: Span
+    second: Span
+    score: float | None = None
+    source: str | None = None
+    kind: str | None = None
+    doubtful: bool = False
+    extra: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    @property
+    def spans(self) -> tuple[Span, Span, Span]:
+        return self.fusion, self.first, self.second
+
+    @property
+    def distance(self) -> int:
+        """How many characters stand between the two separation words."""
+        return self.first.gap(self.second)
+
+    @property
+    def is_forward(self) -> bool:
+        """Does the fusion word come before its pair is complete, and so refer forward?"""
+        return self.fusion < max(self.first, self.second)
+
+    def words(self, text: str) -> Words:
+        return Words(self.fusion.of(text), self.first.of(text), self.second.of(text))
+
+
+@dataclass(frozen=True, slots=True)
+class QuantityPhrase:
+    """An entry of `ellipses`. No concept means that it was checked and is not elliptical."""
+
+    span: Span
+    concept: str | None
+    antecedent: Span | None = None
+    extra: dict[str, Any] = field(default_factory=dict, hash=False)
+
+
+@dataclass(slots=True)
+class Record:
+    """One paragraph. `extra` holds the fields that lexfusion does not know, and passes on."""
+
+    id: str
+    text: str
+    doc: str = ""
+    triples: list[Triple] = field(default_factory=list)
+    ellipses: list[QuantityPhrase] = field(default_factory=list)
+    origin: str | None = None
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.doc = self.doc or self.id
+
+    @property
+    def cases(self) -> list[Triple]:
+        """The triples that count: all but the doubtful ones."""
+        return [triple for triple in self.triples if not triple.doubtful]
+
+    def relabelled(self, triples: list[Triple], origin: LabelOrigin, **fields: Any) -> "Record":
+        """A copy with these triples in place of its own."""
+        kept = {key: value for key, value in self.extra.items() if key not in _LABEL_FIELDS}
+        return replace(self, triples=triples, origin=origin, extra=kept | fields)

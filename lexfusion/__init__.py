@@ -1,0 +1,1 @@
+"""Build Chinese lexical-fusion corpora with a model in the loop."""

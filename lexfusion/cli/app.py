@@ -1,0 +1,80 @@
+"""Gathers the commands, and turns a user's mistake into one line and exit status 2."""
+
+import errno
+import importlib
+import logging
+import pkgutil
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import log, stderr
+from lexfusion.cli import commands
+
+USER_ERROR = 2
+
+
+class _StderrHandler(logging.Handler):
+    """Prints through rich, so that a message does not tear a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        stderr.print(prefix + record.getMessage())
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"lexfusion {version('lexfusion')}")
+        raise typer.Exit
+
+
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Build Chinese lexical-fusion corpora with a model in the loop."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    log.handlers = [_StderrHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        status = build_app()(arguments or ["--help"], "lexfusion", standalone_mode=False)
+    except LexfusionError as error:
+        return _fail(error)
+    except typer.TyperException as error:
+        return _fail(LexfusionError(error.format_message().rstrip("."), cure="see --help"))
+    except OSError as error:
+        cure = "free some disk space" if error.errno == errno.ENOSPC else "check the path"
+        return _fail(LexfusionError(error.strerror or str(error), path=error.filename, cure=cure))
+    return status if isinstance(status, int) else 0
+
+
+def _fail(error: LexfusionError) -> int:
+    stderr.print(f"error: {error}")
+    return USER_ERROR
+
+
+def main() -> NoReturn:
+    # Unwind on `kill` as on Ctrl-C, so that drafts are removed and workers are stopped.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Jobs that only join the other packages."""

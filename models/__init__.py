@@ -1,0 +1,1 @@
+"""Everything that imports torch: layers, models, training and inference."""

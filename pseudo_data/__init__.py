@@ -1,0 +1,1 @@
+"""From lexicons and raw news to distantly labelled paragraphs."""
