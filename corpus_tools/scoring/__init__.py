@@ -1,0 +1,6 @@
+"""Predictions against gold labels, at exact positions."""
+
+from corpus_tools.scoring.levels import score_triples
+from corpus_tools.scoring.score import Score
+
+__all__ = ["Score", "score_triples"]
