@@ -1,0 +1,51 @@
+"""The labelling config, and the names of its controls."""
+
+from brat_io.drawing import names
+
+LABEL_CONTROL = "label"
+TEXT_CONTROL = "text"
+CERTAINTY_CONTROL = "certainty"
+CONCEPT_CONTROL = "concept"
+DOUBTFUL_CHOICE, SURE_CHOICE = "doubtful", "sure"
+
+
+def labelling_config(ellipses: bool = False) -> str:
+    """The project's XML. With `ellipses`, quantity phrases can be labelled as well as triples.
+
+    Every choice has its own hotkey, because the editor would otherwise give it a digit.
+    """
+    labels = [(names.FUSION, "#d9480f"), (names.SEPARATION, "#1c7ed6")]
+    relations = [names.FIRST, names.SECOND]
+    per_region = f'toName="{TEXT_CONTROL}" perRegion="true" whenTagName="{LABEL_CONTROL}"'
+    concept = []
+    if ellipses:
+        labels += [(names.QUANTITY, "#2f9e44"), (names.ANTECEDENT, "#9c36b5")]
+        relations.append(names.REFERS)
+        concept = [
+            f'  <TextArea name="{CONCEPT_CONTROL}" {per_region} whenLabelValue="{names.QUANTITY}"'
+            ' rows="1" maxSubmissions="1" editable="true"'
+            ' placeholder="The concept left out; empty if nothing is"/>'
+        ]
+    lines = [
+        "<View>",
+        "  <Relations>",
+        *(f'    <Relation value="{relation}"/>' for relation in relations),
+        "  </Relations>",
+        f'  <Labels name="{LABEL_CONTROL}" toName="{TEXT_CONTROL}">',
+        *(
+            f'    <Label value="{label}" background="{colour}" hotkey="{key}"/>'
+            for key, (label, colour) in enumerate(labels, 1)
+        ),
+        "  </Labels>",
+        '  <View style="font-size: 20px; line-height: 2.4; padding-top: 1.5em">',
+        f'    <Text name="{TEXT_CONTROL}" value="$text" granularity="symbol"/>',
+        "  </View>",
+        f'  <Choices name="{CERTAINTY_CONTROL}" {per_region} whenLabelValue="{names.FUSION}"'
+        ' choice="single-radio" showInline="true">',
+        f'    <Choice value="{SURE_CHOICE}" hotkey="shift+s"/>',
+        f'    <Choice value="{DOUBTFUL_CHOICE}" hotkey="shift+d"/>',
+        "  </Choices>",
+        *concept,
+        "</View>",
+    ]
+    return "\n".join(lines) + "\n"
