@@ -1,0 +1,90 @@
+"""A model folder: a manifest, weights, a learning curve, and whatever else its model needs."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.files.atomic import write_folder
+from corpus_tools.files.manifest import MANIFEST, read_manifest, write_manifest
+from corpus_tools.files.tables import write_table
+
+VERSION = 1
+WEIGHTS = "weights.safetensors"
+CURVE = "learning-curve.tsv"
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    """A folder whose files match the checksums in its manifest."""
+
+    path: Path
+    manifest: dict[str, Any]
+
+    @property
+    def architecture(self) -> str:
+        return str(self.manifest["architecture"])
+
+    @property
+    def name(self) -> str:
+        """The preset or architecture, and a digest that changes with the weights and settings."""
+        digest = hashlib.sha256(json.dumps(self.manifest, sort_keys=True).encode()).hexdigest()
+        return f"{self.manifest.get('preset') or self.architecture}-{digest[:10]}"
+
+    def damaged(self, problem: str) -> LexfusionError:
+        return LexfusionError(
+            problem, path=self.path, cure="restore the model folder, or train it again"
+        )
+
+
+def open_model(path: Path) -> ModelFolder:
+    folder = ModelFolder(path, read_manifest(path, "model", VERSION))
+    files = folder.manifest.get("files")
+    if not isinstance(folder.manifest.get("architecture"), str) or not isinstance(files, dict):
+        raise folder.damaged(f"{MANIFEST} does not name the model's architecture and files")
+    for name, checksum in files.items():
+        if not (path / name).is_file():
+            raise folder.damaged(f"{name} is missing")
+        if _checksum(path / name) != checksum:
+            raise folder.damaged(f"{name} is damaged, or belongs to another model")
+    return folder
+
+
+def check_output(path: Path) -> None:
+    """Refuse, before any training, a place where a model cannot or should not go."""
+    if path.exists() and not path.is_dir():
+        raise LexfusionError("is a file", path=path, cure="name a folder to write")
+    if (path / MANIFEST).exists():
+        try:
+            read_manifest(path, "model", VERSION)
+        except LexfusionError as error:
+            error.cure = "name another folder for the model, or remove this one"
+            raise
+
+
+@contextmanager
+def write_model(
+    path: Path,
+    architecture: str,
+    fields: Mapping[str, Any],
+    curve: Sequence[Mapping[str, float]] = (),
+) -> Iterator[Path]:
+    """Yield an empty folder to fill. It gets its curve and manifest, and then moves to `path`."""
+    with write_folder(path, stale=[CURVE, "encoder/*", "hownet.tsv.gz"]) as draft:
+        yield draft
+        files = sorted(file for file in draft.rglob("*") if file.is_file())
+        checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}
+        if curve:
+            rows = ({name: round(value, 5) for name, value in row.items()} for row in curve)
+            write_table(draft / CURVE, list(curve[0]), rows)
+        manifest = {"architecture": architecture, **fields, "files": checksums}
+        write_manifest(draft, "model", VERSION, manifest)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,50 @@
+"""What `lexfusion train` asks of an architecture."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.records import Record, dumps
+from models.folder import ModelFolder
+from models.training.settings import S, Schedule, override, read_config
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """`preset` is None where training goes on from `start` with that model's own settings."""
+
+    train: list[Record]
+    dev: list[Record]
+    output: Path
+    preset: str | None = None
+    start: ModelFolder | None = None
+    config: Path | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # epochs, encoder, fine_tune, seed
+    device: str = "auto"
+
+    @property
+    def checkpoint(self) -> Path:
+        """Beside the model folder, which appears only when training is over."""
+        output = self.output.resolve()
+        return output.with_name(f".{output.name}.checkpoint")
+
+    def settings(self, base: S) -> S:
+        """`base`, changed by the config file, and then by the options."""
+        if self.config is not None:
+            try:
+                base = override(base, read_config(self.config))
+            except LexfusionError as error:
+                raise error.at(self.config) from None
+        return override(base, self.options)
+
+    def fingerprint(self, settings: Schedule, *more: str) -> str:
+        """The same only for the same data, settings and starting weights."""
+        head = [asdict(settings), len(self.train), self.start and self.start.name, *more]
+        digest = hashlib.sha256(json.dumps(head).encode())
+        for record in chain(self.train, self.dev):
+            digest.update(dumps(record).encode())
+        return digest.hexdigest()[:16]
