@@ -1,0 +1,141 @@
+"""Seed triples, and the table in which they are reviewed."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.files.places import shipped
+from corpus_tools.files.tables import read_table, write_table
+from corpus_tools.files.text import StrPath, display_name
+from corpus_tools.records import ROLES, Words
+
+SHIPPED_SEEDS = "seeds.tsv"
+
+_COLUMNS = (*ROLES, "verdict", "score", "type", "documents", "sources", "reviewer")
+_TEXT_COLUMNS = ("evidence", "gloss")
+
+
+class Verdict(StrEnum):
+    UNREVIEWED = ""
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    DOUBTFUL = "doubtful"
+
+
+_SPELLINGS = {
+    Verdict.UNREVIEWED: ("", "unreviewed"),
+    Verdict.ACCEPTED: (
+        *("accepted", "accept", "yes", "y", "ok", "true", "1"),
+        *("是", "对", "接受", "通过", "√", "✓"),
+    ),
+    Verdict.REJECTED: (
+        *("rejected", "reject", "no", "n", "false", "0"),
+        *("否", "错", "拒绝", "×", "✗"),
+    ),
+    Verdict.DOUBTFUL: ("doubtful", "maybe", "?", "？", "存疑"),
+}
+_VERDICTS = {spelling: verdict for verdict, words in _SPELLINGS.items() for spelling in words}
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    """`documents` counts the corpus documents with a paragraph that holds all three words."""
+
+    words: Words
+    verdict: Verdict = Verdict.UNREVIEWED
+    score: float | None = None
+    documents: int = 0
+    sources: tuple[str, ...] = ()
+    reviewer: str = ""
+    evidence: str = ""
+    gloss: str = ""
+    notes: dict[str, str] = field(default_factory=dict, hash=False)
+
+
+def load_seeds(path: StrPath | None = None, encoding: str | None = None) -> list[Seed]:
+    """Read a seed table, or the shipped one. A triple listed twice must not have two verdicts."""
+    path = shipped(SHIPPED_SEEDS) if path is None else path
+    seeds: dict[Words, tuple[int, Seed]] = {}
+    for line, row in read_table(path, ROLES, encoding):
+        try:
+            seed = _parse_row(row)
+            first_line, earlier = seeds.setdefault(seed.words, (line, seed))
+            if seed.verdict and not earlier.verdict:
+                seeds[seed.words] = line, seed
+            elif seed.verdict and seed.verdict != earlier.verdict:
+                raise LexfusionError(
+                    f"{seed.words} is {seed.verdict} here and {earlier.verdict} "
+                    f"on line {first_line}",
+                    cure="keep one of the rows",
+                )
+        except LexfusionError as error:
+            raise error.at(display_name(path), line) from None
+    return [seed for _, seed in seeds.values()]
+
+
+def save_seeds(seeds: Iterable[Seed], path: StrPath) -> None:
+    rows = [_format_row(seed) for seed in seeds]
+    own_columns = dict.fromkeys(column for row in rows for column in row if column not in _COLUMNS)
+    write_table(path, [*_COLUMNS, *own_columns], rows)
+
+
+def _parse_row(row: dict[str, str]) -> Seed:
+    known = {name.lower(): cell for name, cell in row.items()}
+    words = Words(*(known[role] for role in ROLES))
+    if len(words.fusion) != 2:
+        raise LexfusionError(
+            f"the fusion word {words.fusion[:20]!r} is not two characters long",
+            cure="mend or remove the row",
+        )
+    if not (words.first and words.second):
+        raise LexfusionError(f"{words} lacks a word", cure="fill in both first and second")
+    verdict = _VERDICTS.get(known.get("verdict", "").lower())
+    if verdict is None:
+        raise LexfusionError(
+            f"unknown verdict {known['verdict']!r}",
+            cure="write accepted, rejected or doubtful, or leave it empty",
+        )
+    score = _parse_number(known, "score")
+    if score is not None and not 0 <= score <= 1:
+        raise LexfusionError(f"the score {score:g} is not from 0 to 1", cure="mend or clear it")
+    return Seed(
+        words,
+        verdict,
+        score,
+        documents=int(_parse_number(known, "documents") or 0),
+        sources=tuple(filter(None, map(str.strip, known.get("sources", "").split("+")))),
+        reviewer=known.get("reviewer", ""),
+        evidence=known.get("evidence", ""),
+        gloss=known.get("gloss", ""),
+        notes={k: cell for k, cell in row.items() if k.lower() not in _COLUMNS + _TEXT_COLUMNS},
+    )
+
+
+def _parse_number(row: dict[str, str], column: str) -> float | None:
+    if not (cell := row.get(column, "")):
+        return None
+    # A score is at most 1, so its comma is a decimal one; a count has only thousands marks.
+    digits = cell.replace(",", "." if column == "score" else "")
+    try:
+        number = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise LexfusionError(f"{column} {cell!r} is not a number", cure="mend or clear the cell")
+    return number
+
+
+def _format_row(seed: Seed) -> dict[str, object]:
+    row: dict[str, object] = seed.words._asdict() | {
+        "verdict": seed.verdict.value,
+        "score": None if seed.score is None else round(seed.score, 3),
+        "type": seed.words.type,
+        "documents": seed.documents,
+        "sources": "+".join(seed.sources),
+        "reviewer": seed.reviewer,
+    }
+    if seed.evidence or seed.gloss:
+        row |= {"evidence": seed.evidence, "gloss": seed.gloss}
+    return row | seed.notes
