@@ -1,0 +1,106 @@
+"""Where a record's highlights and arcs go, whatever draws them."""
+
+from bisect import bisect_left, insort
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from corpus_tools.records import ROLES, Record, Span
+
+MAX_LANES = 8
+DOUBTFUL = "doubtful"
+
+
+class Arc(NamedTuple):
+    """Joins the characters at two offsets. Lane 1 is the nearest to the text."""
+
+    left: int
+    right: int
+    role: str
+    lane: int = 0
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stretch of text that looks the same throughout. An arc's end is a run of its own."""
+
+    span: Span
+    roles: tuple[str, ...]
+    arcs: tuple[Arc, ...]
+
+    @property
+    def height(self) -> int:
+        return max((arc.lane for arc in self.arcs), default=0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    runs: list[Run]
+    undrawn: int  # arcs that found no free lane
+
+
+def lay_out(record: Record) -> Layout:
+    wanted = list(dict.fromkeys(arc for arc in _arcs(record) if arc.left != arc.right))
+    firm = {arc[:2] for arc in wanted if arc.role != DOUBTFUL}
+    wanted = [arc for arc in wanted if arc.role != DOUBTFUL or arc[:2] not in firm]
+    arcs = _assign_lanes(wanted)
+    return Layout(list(_runs(record, arcs)), len(wanted) - len(arcs))
+
+
+def _marks(record: Record) -> Iterator[tuple[Span, str]]:
+    for triple in record.triples:
+        for span, role in zip(triple.spans, ROLES, strict=True):
+            yield span, DOUBTFUL if triple.doubtful else role
+    for phrase in record.ellipses:
+        if phrase.concept is not None:
+            yield phrase.span, "ellipsis"
+        if phrase.antecedent is not None:
+            yield phrase.antecedent, "antecedent"
+
+
+def _arcs(record: Record) -> Iterator[Arc]:
+    """An arc lands on the borrowed character, or else on the word's first."""
+    text = record.text
+    for triple in record.triples:
+        for start, word, role in zip(range(*triple.fusion), triple.spans[1:], ROLES[1:]):  # noqa: B905
+            end = max(text.find(text[start], *word), word.start)
+            yield Arc(min(start, end), max(start, end), DOUBTFUL if triple.doubtful else role)
+    for phrase in record.ellipses:
+        if phrase.antecedent is not None:
+            left, right = sorted((phrase.span.start, phrase.antecedent.start))
+            yield Arc(left, right, "antecedent")
+
+
+def _assign_lanes(arcs: list[Arc]) -> list[Arc]:
+    """Short arcs go low, so that nested ones do not cross; doubtful ones take what is left."""
+    lanes: list[list[tuple[int, int]]] = [[] for _ in range(MAX_LANES)]
+    placed = []
+    for arc in sorted(arcs, key=lambda arc: (arc.role == DOUBTFUL, arc.right - arc.left, arc)):
+        for number, taken in enumerate(lanes, 1):
+            before = bisect_left(taken, (arc.right + 1, 0))
+            if not before or taken[before - 1][1] < arc.left:
+                insort(taken, (arc.left, arc.right))
+                placed.append(arc._replace(lane=number))
+                break
+    return placed
+
+
+def _runs(record: Record, arcs: list[Arc]) -> Iterator[Run]:
+    changes: dict[int, Counter[str]] = defaultdict(Counter)
+    for span, role in _marks(record):
+        changes[span.start][role] += 1
+        changes[span.end][role] -= 1
+    opening = defaultdict(list)
+    for arc in arcs:
+        opening[arc.left].append(arc)
+    cuts = {0, len(record.text), *changes}
+    cuts.update(end + step for arc in arcs for end in (arc.left, arc.right) for step in (0, 1))
+
+    depth: Counter[str] = Counter()
+    above: list[Arc] = []
+    for start, end in pairwise(sorted(cuts)):
+        depth.update(changes.get(start, ()))
+        above = [arc for arc in above if arc.right >= start] + opening.get(start, [])
+        yield Run(Span(start, end), tuple(sorted(+depth)), tuple(above))

@@ -1,0 +1,109 @@
+"""A record in the terminal: coloured text under arcs of box-drawing characters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.text import Text
+
+from corpus_tools.records import Record, Triple
+from corpus_tools.report.arcs import DOUBTFUL, Run, lay_out
+from corpus_tools.report.pages import printable
+
+# Later roles win where a character has several.
+_STYLES = {
+    DOUBTFUL: "dim",
+    "antecedent": "green",
+    "second": "magenta",
+    "first": "cyan",
+    "ellipsis": "bold green",
+    "fusion": "bold yellow",
+}
+_WIDEST_CHARACTER = 2
+
+
+class _Piece(NamedTuple):
+    """The part of a run that falls on one line."""
+
+    text: str
+    run: Run
+
+
+def record_rich(record: Record) -> RenderableType:
+    """For `Console.print`. Neither markup nor control characters in the record take effect."""
+    return _RecordView(record)
+
+
+@dataclass(frozen=True)
+class _RecordView:
+    record: Record
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        record, layout = self.record, lay_out(self.record)
+        text = printable(record.text)
+        yield Text(printable(record.id), "dim")
+        for line in _wrap(text, layout.runs, max(options.max_width, _WIDEST_CHARACTER)):
+            for lane in range(max(piece.run.height for piece in line), 0, -1):
+                row = Text.assemble(*(_arc_cells(piece, lane) for piece in line))
+                row.rstrip()
+                yield row
+            yield Text.assemble(*((piece.text, _text_style(piece.run)) for piece in line))
+        for triple in record.triples:
+            yield _caption(triple, text)
+        for phrase in record.ellipses:
+            words = f"  {phrase.span.of(text)}: {printable(phrase.concept or 'not elliptical')}"
+            yield Text(words, _STYLES["antecedent" if phrase.concept else DOUBTFUL])
+        if layout.undrawn:
+            yield Text(f"  {layout.undrawn:,} more arcs are not drawn", "dim")
+
+
+def _wrap(text: str, runs: list[Run], width: int) -> Iterator[list[_Piece]]:
+    line: list[_Piece] = []
+    room = width
+    for run in runs:
+        for part in chop_cells(run.span.of(text), _WIDEST_CHARACTER):
+            if cell_len(part) > room:
+                yield line
+                line, room = [], width
+            line.append(_Piece(part, run))
+            room -= cell_len(part)
+    if line:
+        yield line
+
+
+def _arc_cells(piece: _Piece, lane: int) -> tuple[str, str]:
+    """What stands above a piece of text in one lane."""
+    width, offset = cell_len(piece.text), piece.run.span.start
+    arc = next((arc for arc in piece.run.arcs if arc.lane == lane), None)
+    leg = next((a for a in piece.run.arcs if a.lane > lane and offset in (a.left, a.right)), None)
+    stroke = " " if arc is None else "┄" if arc.role == DOUBTFUL else "─"
+    if arc is not None and offset == arc.left:
+        cells = ("├" if leg else "╭") + stroke
+    elif arc is not None and offset == arc.right:
+        cells = ("┤" if leg else "╮") + " "
+    else:
+        cells = ("│" if leg else stroke) + stroke
+    owner = arc or leg
+    return cells[:width], _STYLES[owner.role] if owner else ""
+
+
+def _text_style(run: Run) -> str:
+    styles = [style for role, style in _STYLES.items() if role in run.roles]
+    return f"underline {styles[-1]}" if styles else ""
+
+
+def _caption(triple: Triple, text: str) -> Text:
+    fusion, first, second = triple.words(text)
+    notes = [] if triple.score is None else [f"{triple.score:.2f}"]
+    notes += [DOUBTFUL] if triple.doubtful else []
+    return Text.assemble(
+        "  ",
+        (fusion, _STYLES["fusion"]),
+        " = ",
+        (first, _STYLES["first"]),
+        " + ",
+        (second, _STYLES["second"]),
+        ("".join(f"  {note}" for note in notes), "dim"),
+    )

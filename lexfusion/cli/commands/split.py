@@ -1,0 +1,91 @@
+"""`lexfusion split`: train, dev and test, by document."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally, log, print_counts, track
+from lexfusion.cli.options import BUILD, Encoding, OutputFolder, RandomSeed, Reserved
+
+if TYPE_CHECKING:
+    from corpus_tools.records import Record
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=BUILD)(split)
+
+
+def _share(value: float | None) -> float | None:
+    if value is not None and not 0 <= value < 1:
+        raise typer.BadParameter("a share is at least 0 and below 1, such as 0.2")
+    return value
+
+
+def split(
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="Labelled paragraphs (JSONL); - for stdin.")
+    ],
+    output: OutputFolder,
+    test: Annotated[
+        Path | None,
+        typer.Option(metavar="GOLD", help="The test split. Without it, one is drawn from INPUT."),
+    ] = None,
+    seed: RandomSeed = 0,
+    dev_share: Annotated[
+        float | None,
+        typer.Option(
+            callback=_share, show_default="0.23", help="Dev's share of the cases outside test."
+        ),
+    ] = None,
+    test_share: Annotated[
+        float | None,
+        typer.Option(
+            callback=_share, show_default="0.1", help="A drawn test split's share of the cases."
+        ),
+    ] = None,
+    reserved: Reserved = None,
+    encoding: Encoding = None,
+) -> None:
+    """Deal whole documents to train, dev and test, with no text in two of them."""
+    from corpus_tools.reserve import Reservation
+    from corpus_tools.splits import DEV_SHARE, TEST_SHARE, save_corpus, split_corpus
+
+    if test is not None and test_share is not None:
+        raise LexfusionError("--test and --test-share do not go together", cure="leave one out")
+    repeats: Tally = Counter()
+    corpus = split_corpus(
+        _read(source, encoding, repeats),
+        None if test is None else _read(test, encoding, repeats),
+        seed=seed,
+        dev_share=DEV_SHARE if dev_share is None else dev_share,
+        test_share=TEST_SHARE if test_share is None else test_share,
+        reservation=Reservation.load(reserved),
+    )
+    corpus.left_out.update(repeats)
+    manifest = corpus.manifest()
+    save_corpus(corpus.splits, output, manifest)
+
+    if test is None:
+        log.info("no --test given: the test split is %s", corpus.settings["test"])
+    tally: Tally = Counter()
+    for name, counts in manifest["counts"].items():
+        tally[f"{name} paragraphs ({counts['cases']:,} cases)"] = counts["paragraphs"]
+        if not counts["paragraphs"] and corpus.settings.get(f"{name}_share") != 0:
+            log.warning("%s is empty: the input has too few distinct documents", name)
+    tally.update(corpus.left_out)
+    print_counts("split", tally)
+
+
+def _read(path: Path, encoding: str | None, tally: Tally) -> list["Record"]:
+    from corpus_tools.files.text import display_name
+    from corpus_tools.records import iter_load
+    from corpus_tools.splits import distinct
+
+    name = display_name(path)
+    records = distinct(track(iter_load(path, encoding), f"reading {name}"), tally, name)
+    if not records:
+        raise LexfusionError("holds no paragraph", path=name, cure="check the step that wrote it")
+    return records
