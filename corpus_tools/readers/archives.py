@@ -1,0 +1,189 @@
+"""The byte streams inside a file: itself, decompressed, or each member of a tar or zip archive."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import sys
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+from bs4 import UnicodeDammit
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.files.text import BLOCK_BYTES, display_name
+from corpus_tools.limits import FREE_UNPACKED_BYTES, MAX_EXPANSION, MAX_UNPACKED_BYTES
+from corpus_tools.readers.base import Source
+from corpus_tools.readers.folders import is_clutter
+from corpus_tools.readers.formats import SAVE_AS_TEXT
+
+Streams = Iterator[tuple[Source, IO[bytes]]]
+
+_HEAD_BYTES = 512
+_TAR = re.compile(rb".{257}ustar(\x0000|  \0)", re.DOTALL)
+_ZIP = re.compile(rb"PK(\x03\x04|\x05\x06)")
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
+_UNPACK = "unpack it first"
+_NOT_TEXT = (
+    (rb"%PDF-", "a PDF document", SAVE_AS_TEXT),
+    (rb"\xd0\xcf\x11\xe0", "a Word or Excel document", SAVE_AS_TEXT),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*", "an image", SAVE_AS_TEXT),
+    (rb"PAR1\x15|SQLite format 3\0", "a database", SAVE_AS_TEXT),
+    (rb"Rar!\x1a|7z\xbc\xaf|\x28\xb5\x2f\xfd", "a RAR, 7z or zstd archive", _UNPACK),
+)
+_OFFICE_MEMBERS = frozenset({"[Content_Types].xml", "mimetype"})
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+
+
+@dataclass
+class _Allowance:
+    """How many bytes one file may unpack to."""
+
+    name: str
+    limit: int
+    spent: int = 0
+
+    def spend(self, size: int) -> None:
+        self.spent += size
+        if self.spent > self.limit:
+            raise LexfusionError(
+                f"unpacks to more than {self.limit:,} bytes, the limit for a file of its size",
+                path=self.name,
+                cure="if it is sound, unpack it first",
+            )
+
+
+class _Stream(io.BufferedIOBase):
+    """Shows its first bytes without seeking, keeps to an allowance, and names its own damage."""
+
+    def __init__(self, inner: IO[bytes], name: str, allowance: _Allowance | None = None) -> None:
+        self._inner, self._name, self._allowance = inner, name, allowance
+        self._unread = b""
+        self.head = self._unread = self.read(_HEAD_BYTES)
+
+    def read(self, size: int | None = -1) -> bytes:
+        assert size is not None and size >= 0, "an input is never read whole"
+        known, self._unread = self._unread[:size], self._unread[size:]
+        with _naming_damage(self._name):
+            fresh = self._inner.read(size - len(known))
+        if self._allowance:
+            self._allowance.spend(len(fresh))
+        return known + fresh
+
+
+def open_streams(path: Path, member: str = "") -> Streams:
+    """Yield each stream of text in a file or in `-`. Each must be read before the next is asked."""
+    source = Source(display_name(path), _readable(os.fsencode(member)))
+    if str(path) == "-":
+        yield from _unpack(sys.stdin.buffer, source, MAX_UNPACKED_BYTES)
+        return
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise LexfusionError(str(error.strerror), path=path, cure="check the path") from None
+    with file:
+        size = path.stat().st_size if path.is_file() else MAX_UNPACKED_BYTES
+        limit = min(max(size * MAX_EXPANSION, FREE_UNPACKED_BYTES), MAX_UNPACKED_BYTES)
+        yield from _unpack(file, source, limit)
+
+
+def _unpack(file: IO[bytes], source: Source, limit: int) -> Streams:
+    stream: Any = _Stream(file, source.name)
+    allowance = _Allowance(source.name, limit)
+    if _ZIP.match(stream.head) and file.seekable():
+        members = _zip_members(file, source)
+    elif _TAR.match((stream := _decompressed(stream, source, replace(allowance))).head):
+        members = _tar_members(stream, source)
+    else:
+        yield source, _checked(stream, source)
+        return
+    inflated = replace(allowance)
+    for inner, member in members:
+        stream = _Stream(member, inner.name, allowance)
+        yield inner, _checked(_decompressed(stream, inner, inflated), inner)
+
+
+def _decompressed(stream: Any, source: Source, allowance: _Allowance) -> Any:
+    for magic, decompress in _DECOMPRESSORS.items():
+        if re.match(magic, stream.head):
+            return _Stream(decompress(stream), source.name, allowance)
+    return stream
+
+
+def _checked(stream: Any, source: Source) -> Any:
+    """The stream, unless its first bytes show that it is no text."""
+    for magic, what, cure in _NOT_TEXT:
+        if re.match(magic, stream.head, re.DOTALL):
+            raise LexfusionError(f"is {what}, not text", path=source.name, cure=cure)
+    archives = (_ZIP, _TAR, *_DECOMPRESSORS)
+    if any(re.match(magic, stream.head) for magic in archives):
+        problem = "is an archive or a Word document, inside an archive or a pipe"
+        raise LexfusionError(problem, path=source.name, cure="save it as a file of its own")
+    return stream
+
+
+def _tar_members(stream: IO[bytes], source: Source) -> Streams:
+    with _naming_damage(source.name), tarfile.open(fileobj=stream, mode="r|") as archive:
+        while entry := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # or it grows with the archive
+            name = _readable(os.fsencode(entry.name))
+            if entry.isfile() and not is_clutter(name) and (member := archive.extractfile(entry)):
+                yield _inside(source, name), member
+    while stream.read(BLOCK_BYTES):  # the checksum of a compressed archive comes last
+        pass
+
+
+def _zip_members(file: IO[bytes], source: Source) -> Streams:
+    with _naming_damage(source.name), zipfile.ZipFile(file) as archive:
+        if _OFFICE_MEMBERS.intersection(archive.namelist()):
+            problem = "is a Word, Excel or similar document, not text"
+            raise LexfusionError(problem, path=source.name, cure=SAVE_AS_TEXT)
+        entries = [(_zip_name(entry), entry) for entry in archive.infolist() if not entry.is_dir()]
+        for name, entry in sorted(entries, key=lambda pair: pair[0].split("/")):
+            if is_clutter(name):
+                continue
+            if entry.flag_bits & _ENCRYPTED:
+                raise LexfusionError("needs a password", path=source.name, cure=_UNPACK)
+            with archive.open(entry) as member:
+                yield _inside(source, name), member
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    name = entry.filename
+    name = name if entry.flag_bits & _UTF8_NAME else _readable(name.encode("cp437"))
+    return name.replace("\\", "/")
+
+
+def _readable(name: bytes) -> str:
+    """A file's name, which archives made on Chinese Windows hold in GBK."""
+    return UnicodeDammit(name, ["utf-8", "gb18030"]).unicode_markup or ""
+
+
+def _inside(archive: Source, name: str) -> Source:
+    name = name.removeprefix("./")
+    return Source(f"{archive.name}/{name}", f"{archive.member}/{name}".lstrip("/"))
+
+
+@contextmanager
+def _naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except NotImplementedError as error:
+        raise LexfusionError(f"cannot be unpacked ({error})", path=name, cure=_UNPACK) from None
+    except (*_DAMAGE, UnicodeDecodeError) as error:
+        raise LexfusionError(
+            f"is damaged or cut short ({error})", path=name, cure="copy or download it again"
+        ) from None
