@@ -169,7 +169,7 @@ def _zip_name(entry: zipfile.ZipInfo) -> str:
 
 def _readable(name: bytes) -> str:
     """A file's name, which archives made on Chinese Windows hold in GBK."""
-    return UnicodeDammit(name, ["utf-8", "gb18030"]).unicode_markup or ""
+    return (name and UnicodeDammit(name, ["utf-8", "gb18030"]).unicode_markup) or ""
 
 
 def _inside(archive: Source, name: str) -> Source:
