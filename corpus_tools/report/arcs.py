@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from corpus_tools.records import ROLES, Record, Span
+from corpus_tools.records import ROLES, Record, Span, Triple, Words
+from corpus_tools.report.pages import printable
+from corpus_tools.scoring.levels import links
 
 MAX_LANES = 8
 DOUBTFUL = "doubtful"
@@ -35,18 +37,51 @@ class Run:
         return max((arc.lane for arc in self.arcs), default=0)
 
 
+class Caption(NamedTuple):
+    """A unique triple, listed under the text."""
+
+    words: Words
+    notes: str
+    doubtful: bool
+
+
 @dataclass(frozen=True)
 class Layout:
     runs: list[Run]
+    captions: list[Caption]
     undrawn: int  # arcs that found no free lane
 
 
 def lay_out(record: Record) -> Layout:
     wanted = list(dict.fromkeys(arc for arc in _arcs(record) if arc.left != arc.right))
-    firm = {arc[:2] for arc in wanted if arc.role != DOUBTFUL}
-    wanted = [arc for arc in wanted if arc.role != DOUBTFUL or arc[:2] not in firm]
     arcs = _assign_lanes(wanted)
-    return Layout(list(_runs(record, arcs)), len(wanted) - len(arcs))
+    return Layout(list(_runs(record, arcs)), _captions(record), len(wanted) - len(arcs))
+
+
+def _captions(record: Record) -> list[Caption]:
+    groups = defaultdict(list)
+    for triple in sorted(record.triples, key=lambda triple: triple.doubtful):
+        groups[triple.words(record.text), triple.doubtful].append(triple.score)
+    captions = []
+    for (words, doubtful), scores in groups.items():
+        notes = [f"{score:.2f}" for score in scores if score is not None]
+        notes += [f"×{len(scores)}"] if len(scores) > 1 else []
+        notes += [DOUBTFUL] if doubtful else []
+        captions.append(Caption(Words(*map(printable, words)), " ".join(notes), doubtful))
+    return captions
+
+
+def _triples_with_arcs(record: Record) -> list[Triple]:
+    """The cases, and the nearest doubtful triple of each fusion word that has no case.
+
+    Doubtful triples often list every other pair that a word could take, and would bury the cases.
+    """
+    settled = {triple.fusion for triple in record.cases}
+    nearest: dict[Span, Triple] = {}
+    for triple in sorted(record.triples, key=lambda triple: triple.fusion.gap(triple.first)):
+        if triple.fusion not in settled:
+            nearest.setdefault(triple.fusion, triple)
+    return record.cases + list(nearest.values())
 
 
 def _marks(record: Record) -> Iterator[tuple[Span, str]]:
@@ -63,8 +98,8 @@ def _marks(record: Record) -> Iterator[tuple[Span, str]]:
 def _arcs(record: Record) -> Iterator[Arc]:
     """An arc lands on the borrowed character, or else on the word's first."""
     text = record.text
-    for triple in record.triples:
-        for start, word, role in zip(range(*triple.fusion), triple.spans[1:], ROLES[1:]):  # noqa: B905
+    for triple in _triples_with_arcs(record):
+        for (start, word), role in zip(links(triple), ROLES[1:], strict=True):
             end = max(text.find(text[start], *word), word.start)
             yield Arc(min(start, end), max(start, end), DOUBTFUL if triple.doubtful else role)
     for phrase in record.ellipses:

@@ -8,8 +8,8 @@ from rich.cells import cell_len, chop_cells
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
-from corpus_tools.records import Record, Triple
-from corpus_tools.report.arcs import DOUBTFUL, Run, lay_out
+from corpus_tools.records import Record
+from corpus_tools.report.arcs import DOUBTFUL, Caption, Run, lay_out
 from corpus_tools.report.pages import printable
 
 # Later roles win where a character has several.
@@ -45,18 +45,19 @@ class _RecordView:
         text = printable(record.text)
         yield Text(printable(record.id), "dim")
         for line in _wrap(text, layout.runs, max(options.max_width, _WIDEST_CHARACTER)):
-            for lane in range(max(piece.run.height for piece in line), 0, -1):
+            for lane in sorted(
+                {arc.lane for piece in line for arc in piece.run.arcs}, reverse=True
+            ):
                 row = Text.assemble(*(_arc_cells(piece, lane) for piece in line))
                 row.rstrip()
                 yield row
             yield Text.assemble(*((piece.text, _text_style(piece.run)) for piece in line))
-        for triple in record.triples:
-            yield _caption(triple, text)
+        yield from map(_caption, layout.captions)
         for phrase in record.ellipses:
             words = f"  {phrase.span.of(text)}: {printable(phrase.concept or 'not elliptical')}"
             yield Text(words, _STYLES["antecedent" if phrase.concept else DOUBTFUL])
         if layout.undrawn:
-            yield Text(f"  {layout.undrawn:,} more arcs are not drawn", "dim")
+            yield Text(f"  arcs with no room to be drawn: {layout.undrawn:,}", "dim")
 
 
 def _wrap(text: str, runs: list[Run], width: int) -> Iterator[list[_Piece]]:
@@ -94,10 +95,8 @@ def _text_style(run: Run) -> str:
     return f"underline {styles[-1]}" if styles else ""
 
 
-def _caption(triple: Triple, text: str) -> Text:
-    fusion, first, second = triple.words(text)
-    notes = [] if triple.score is None else [f"{triple.score:.2f}"]
-    notes += [DOUBTFUL] if triple.doubtful else []
+def _caption(caption: Caption) -> Text:
+    fusion, first, second = caption.words
     return Text.assemble(
         "  ",
         (fusion, _STYLES["fusion"]),
@@ -105,5 +104,5 @@ def _caption(triple: Triple, text: str) -> Text:
         (first, _STYLES["first"]),
         " + ",
         (second, _STYLES["second"]),
-        ("".join(f"  {note}" for note in notes), "dim"),
+        (f"  {caption.notes}".rstrip(), "dim"),
     )

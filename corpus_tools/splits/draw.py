@@ -157,7 +157,7 @@ def _draw(stories: Sequence[Story], share: float) -> tuple[list[Story], list[Sto
 def _fill(
     stories: Sequence[Story], share: float, size: Callable[[Story], int]
 ) -> tuple[list[Story], list[Story]]:
-    """Take each story that brings the total nearer its target. Of two or more, both sides get one."""
+    """Take each story that brings the total nearer its target, and leave neither side empty."""
     missing = share * sum(map(size, stories))
     drawn: list[Story] = []
     rest: list[Story] = []

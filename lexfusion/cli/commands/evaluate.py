@@ -1,0 +1,92 @@
+"""`lexfusion evaluate`: the paper's Tables 3 and 4, and Figure 5."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import log, print_counts
+from lexfusion.cli.options import MEASURE, AsJson, RandomSeed
+
+if TYPE_CHECKING:
+    from corpus_tools.records import Record
+    from corpus_tools.scoring import Result
+
+_COUNTED = {
+    "gold_without_prediction": "absent from the predictions (scored as having none)",
+    "predicted_not_in_gold": "predicted paragraphs absent from gold (ignored)",
+    "doubtful_gold_triples": "doubtful gold triples (neither hit nor miss)",
+    "doubtful_predictions": "doubtful predictions (ignored)",
+}
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=MEASURE)(evaluate)
+
+
+def evaluate(
+    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="The right labels (JSONL).")],
+    predicted: Annotated[
+        Path, typer.Argument(metavar="PREDICTED", help="A model's labels (JSONL); - for stdin.")
+    ],
+    as_json: AsJson = False,
+    train: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE|DIR", help="The training data, to tell seen triples from unseen ones."
+        ),
+    ] = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Another model's labels, for a paired test.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the tables and Figure 5.")
+    ] = None,
+    seed: RandomSeed = 0,
+) -> None:
+    """Score predictions at exact positions, with intervals."""
+    from corpus_tools.files.atomic import write_text
+    from corpus_tools.files.text import display_name
+    from corpus_tools.records import iter_load
+    from corpus_tools.report.reports import score_report
+    from corpus_tools.report.score_tables import score_tables
+    from corpus_tools.report.tables import print_tables
+    from corpus_tools.scoring import Evaluator
+
+    if [gold, predicted, train, against].count(Path("-")) > 1:
+        raise LexfusionError("only one input can be - (stdin)", cure="name a file for the others")
+    seen = None if train is None else _training_records(train)
+    evaluator = Evaluator(iter_load(gold), train=seen, seed=seed, name=display_name(gold))
+    result = evaluator.result(
+        *(evaluator.mark(iter_load(p), display_name(p)) for p in (predicted, against) if p)
+    )
+    if html is not None:
+        with write_text(html) as page:
+            page.write(score_report(result))
+    if html != Path("-") and as_json:
+        print(json.dumps(result, ensure_ascii=False, indent=2))
+    elif html != Path("-"):
+        print_tables(score_tables(result))
+    _report_counts(result)
+
+
+def _training_records(path: Path) -> Iterable["Record"]:
+    from corpus_tools.records import iter_load
+    from corpus_tools.splits import load_corpus
+
+    return load_corpus(path, ["train"])["train"] if path.is_dir() else iter_load(path)
+
+
+def _report_counts(result: "Result") -> None:
+    if not result["triple"]["gold"]:
+        log.warning("the gold file holds no case, so every F is 0; is it the labelled file?")
+    tally = Counter({"gold paragraphs": result["paragraphs"]})
+    tally.update({_COUNTED[name]: count for name, count in result["matching"].items() if count})
+    if "against" in result:
+        absent = result["against"]["matching"]["gold_without_prediction"]
+        tally += Counter({"gold paragraphs absent from --against": absent})
+    print_counts("evaluate", tally)

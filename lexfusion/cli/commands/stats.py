@@ -1,0 +1,101 @@
+"""`lexfusion stats`: the paper's Table 2, and the corpus report."""
+
+import json
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import print_counts
+from lexfusion.cli.options import MEASURE, AsJson
+
+if TYPE_CHECKING:
+    from corpus_tools.records import Record
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+    LATEX = "latex"
+    JSON = "json"
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=MEASURE)(stats)
+
+
+def stats(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder of train, dev and test.jsonl.")
+    ],
+    as_json: AsJson = False,
+    form: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="How to print Table 2.")
+    ] = Format.TABLE,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write the report, with plots and examples."),
+    ] = None,
+    predicted: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Predictions on the test split, to score in the report."),
+    ] = None,
+) -> None:
+    """Count a corpus's cases, as in the paper's Table 2."""
+    from corpus_tools.splits import load_corpus
+
+    if as_json and form not in (Format.TABLE, Format.JSON):
+        raise LexfusionError(f"--json and --format {form} do not go together", cure="leave one out")
+    if predicted is not None and html is None:
+        raise LexfusionError(
+            "--predicted only adds scores to the report",
+            cure="add --html FILE, or use `lexfusion evaluate`",
+        )
+    corpus = load_corpus(folder)
+    if html is not None:
+        _write_report(corpus, folder, predicted, html)
+    if html != Path("-"):
+        _print_table(corpus, Format.JSON if as_json else form)
+    print_counts("stats", Counter({f"{name} paragraphs": len(r) for name, r in corpus.items()}))
+
+
+def _write_report(
+    corpus: dict[str, list["Record"]], folder: Path, predicted: Path | None, html: Path
+) -> None:
+    from corpus_tools.files.atomic import write_text
+    from corpus_tools.files.text import display_name
+    from corpus_tools.records import iter_load
+    from corpus_tools.report.reports import corpus_report
+    from corpus_tools.scoring import Evaluator
+    from corpus_tools.splits.folder import corpus_manifest, split_files
+
+    scores = None
+    if predicted is not None:
+        gold_name = str(split_files(folder)["test"])
+        evaluator = Evaluator(corpus["test"], train=corpus["train"], name=gold_name)
+        scores = evaluator.result(evaluator.mark(iter_load(predicted), display_name(predicted)))
+    with write_text(html) as page:
+        page.write(corpus_report(corpus, corpus_manifest(folder), scores))
+
+
+def _print_table(corpus: dict[str, list["Record"]], form: Format) -> None:
+    from corpus_tools.report import tables
+    from corpus_tools.report.corpus_tables import table_2
+    from corpus_tools.statistics import corpus_statistics
+
+    statistics = corpus_statistics(corpus)
+    match form:
+        case Format.TABLE:
+            tables.print_tables([table_2(statistics)])
+        case Format.JSON:
+            print(json.dumps(statistics, ensure_ascii=False, indent=2))
+        case Format.MARKDOWN:
+            print(tables.to_markdown(table_2(statistics)), end="")
+        case Format.CSV:
+            print(tables.to_csv(table_2(statistics, separator="")), end="")
+        case Format.LATEX:
+            print(tables.to_latex(table_2(statistics)), end="")
