@@ -28,7 +28,39 @@ def import_dump(
     print_counts("lexicon import", tally)
 
 
+def scrape_site(
+    words: Annotated[
+        Path, typer.Argument(metavar="WORDS", help="The words to look up, one a line; - for stdin.")
+    ],
+    site: Annotated[str, typer.Option(help="moedict, zdic or wiktionary.")],
+    output: Output,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="A mirror to ask in the site's place.")
+    ] = None,
+    contact: Annotated[
+        str | None,
+        typer.Option(envvar="LEXFUSION_CONTACT", help="Your email or web page, sent to the site."),
+    ] = None,
+    delay: Annotated[
+        float, typer.Option(min=0, max=600, help="The least seconds between requests.")
+    ] = 1.0,
+    encoding: Encoding = None,
+) -> None:
+    """Look words up in an online lexicon. Run it again to resume: pages are kept."""
+    from pseudo_data.lexicon import dump_glosses
+    from pseudo_data.lexicon.scraping import read_words, scrape
+
+    tally = Tally(glosses=0)
+    wanted = track(read_words(words, encoding, tally), "words")
+    glosses = scrape(
+        wanted, site.lower(), base_url=base_url, contact=contact, delay=delay, tally=tally
+    )
+    dump_glosses(glosses, output)
+    print_counts("lexicon scrape", tally)
+
+
 def register(app: typer.Typer) -> None:
     group = typer.Typer(help="Get glosses from a dictionary dump or an online lexicon.")
     group.command("import")(import_dump)
+    group.command("scrape")(scrape_site)
     app.add_typer(group, name="lexicon", rich_help_panel=BUILD)
