@@ -40,7 +40,10 @@ def dump_standoff(records: Iterable[Record], path: StrPath) -> None:
 
 
 def restore(path: StrPath, records: Iterable[Record]) -> list[Record]:
-    """The labels in `path`, in its order, on the text of the `records` with the same ids."""
+    """The labels in `path`, in its order, on the text of the `records` with the same ids.
+
+    The corpus says which document a paragraph is in, so that a split sees one name for it.
+    """
     name = display_name(path)
     lines = list(_read(path, name))
     wanted = {str(labels["id"]) for _, labels in lines}
@@ -82,4 +85,4 @@ def _join(labels: dict[str, Any], by_hash: dict[str, Record]) -> Record:
             "(its sha256 differs)",
             cure=_SAME_CORPUS,
         )
-    return record_from_json({"doc": record.doc} | labels | {"text": record.text})
+    return record_from_json(labels | {"doc": record.doc, "text": record.text})

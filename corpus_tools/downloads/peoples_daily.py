@@ -8,7 +8,7 @@ from corpus_tools.files.text import StrPath, read_lines
 from corpus_tools.records import Record
 
 _MAX_HEADLINE_CHARS = 60
-_ENDS_A_CLAUSE = re.compile(r"[：，；、！？…][”』’]?$")
+_ENDS_A_CLAUSE = re.compile(r"[：，；、！？…][”』’]?(（[^（）]*）)?$")
 _CREDIT = re.compile(r"(（[^（）]*）)+$|[—－]")
 _SECTION = re.compile(
     r"[一二三四五六七八九十\d]+([、．：]\D|$)|（[一二三四五六七八九十\d]+）|第.{1,4}[条章节]|[＊●]+$"
@@ -51,7 +51,10 @@ def _document_starts(lines: Sequence[str]) -> Iterator[int]:
 def _is_heading(line: str, after: str) -> bool:
     if not _is_short(line) or _CREDIT.match(line) or _SECTION.match(line):
         return False
-    return not _ENDS_A_CLAUSE.search(line) or (line[-1] != "：" and _opens_story("", after))
+    if not _ENDS_A_CLAUSE.search(line):
+        return True
+    # A headline may ask or exclaim, but only what follows it can show that it is one.
+    return line[-1] != "：" and _opens_story(line, after)
 
 
 def _is_short(line: str) -> bool:
