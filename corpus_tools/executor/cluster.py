@@ -40,10 +40,10 @@ class Cluster:
 
     def _wait(self, future: Any) -> Result:
         with self._naming_failures():
-            outcome = future.result()
+            outcome: Result | LexfusionError = future.result()
         if isinstance(outcome, LexfusionError):
             raise outcome
-        return Result(outcome[0], outcome[1])
+        return outcome
 
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:
@@ -56,6 +56,12 @@ class Cluster:
                 "one chunk killed several Dask workers, perhaps for want of memory",
                 path=self._address,
                 cure="give them more memory, and run the command again to resume",
+            ) from None
+        except ImportError as error:
+            raise LexfusionError(
+                f"a Dask worker cannot load the step ({error})",
+                path=self._address,
+                cure="install this release of lexfusion on every worker",
             ) from None
         except Exception as error:
             if self._client.status == "running" and not isinstance(error, CancelledError | OSError):

@@ -52,7 +52,7 @@ def run_step(
             for key, result in _run_in_order(_unfinished(chunks, checkpoint), pool):
                 checkpoint.append(key, result)
         tally = Tally({PARAGRAPHS_READ: 0, **reading.tally})
-        _write(checkpoint.results(), output, select, tally)
+        _write(track(checkpoint.results(), "writing"), output, select, tally)
     return tally
 
 

@@ -28,8 +28,8 @@ from corpus_tools.readers.formats import SAVE_AS_TEXT
 Streams = Iterator[tuple[Source, IO[bytes]]]
 
 _HEAD_BYTES = 512
-_TAR = re.compile(rb".{257}ustar(\x0000|  \0)", re.DOTALL)
-_ZIP = re.compile(rb"PK(\x03\x04|\x05\x06)")
+_TAR = rb"(?s).{257}ustar(\x0000|  \0)"
+_ZIP = rb"PK(\x03\x04|\x05\x06)"
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
@@ -103,17 +103,17 @@ def open_streams(path: Path, member: str = "") -> Streams:
 def _unpack(file: IO[bytes], source: Source, limit: int) -> Streams:
     stream: Any = _Stream(file, source.name)
     allowance = _Allowance(source.name, limit)
-    if _ZIP.match(stream.head) and file.seekable():
+    if re.match(_ZIP, stream.head) and file.seekable():
         members = _zip_members(file, source)
-    elif _TAR.match((stream := _decompressed(stream, source, replace(allowance))).head):
+    elif re.match(_TAR, (stream := _decompressed(stream, source, replace(allowance))).head):
         members = _tar_members(stream, source)
     else:
-        yield source, _checked(stream, source)
+        yield from _text_stream(stream, source)
         return
     inflated = replace(allowance)
     for inner, member in members:
         stream = _Stream(member, inner.name, allowance)
-        yield inner, _checked(_decompressed(stream, inner, inflated), inner)
+        yield from _text_stream(_decompressed(stream, inner, inflated), inner)
 
 
 def _decompressed(stream: Any, source: Source, allowance: _Allowance) -> Any:
@@ -123,8 +123,8 @@ def _decompressed(stream: Any, source: Source, allowance: _Allowance) -> Any:
     return stream
 
 
-def _checked(stream: Any, source: Source) -> Any:
-    """The stream, unless its first bytes show that it is no text."""
+def _text_stream(stream: Any, source: Source) -> Streams:
+    """The stream, unless it is empty or its first bytes show that it is no text."""
     for magic, what, cure in _NOT_TEXT:
         if re.match(magic, stream.head, re.DOTALL):
             raise LexfusionError(f"is {what}, not text", path=source.name, cure=cure)
@@ -132,7 +132,8 @@ def _checked(stream: Any, source: Source) -> Any:
     if any(re.match(magic, stream.head) for magic in archives):
         problem = "is an archive or a Word document, inside an archive or a pipe"
         raise LexfusionError(problem, path=source.name, cure="save it as a file of its own")
-    return stream
+    if stream.head:
+        yield source, stream
 
 
 def _tar_members(stream: IO[bytes], source: Source) -> Streams:

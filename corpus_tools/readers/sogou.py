@@ -5,17 +5,15 @@ from collections.abc import Iterator
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.limits import MAX_DOCUMENT_CHARS, MAX_PARAGRAPH_CHARS
-from corpus_tools.progress import log
 from corpus_tools.readers.base import Blocks, Reading, Source, Unit, digest
-from corpus_tools.readers.garbled import is_garbled
+from corpus_tools.readers.garbled import PARAGRAPH_BREAK, DamageWatch
 from corpus_tools.records import Record
 from corpus_tools.records.schema import check_length
-
-PARAGRAPH_BREAK = "\ue40c"
 
 _FIELD = re.compile(r"<(url|docno|contenttitle)>([^<]*(?:<(?!/\1>)[^<]*){0,20})</\1>")
 # Between documents stand only white space, BOMs, an XML declaration and a root element.
 _WRAPPING = re.compile(r"(?:[\s\ufeff\x1a]|<(?!doc>)[^<>]*>)*+")
+_VISIBLE = re.compile(rf"[^\s{PARAGRAPH_BREAK}]")
 _EMPTY_CONTENT = re.compile(r"<content\s*/>")
 _TOO_LONG = f"no </doc> within {MAX_DOCUMENT_CHARS:,} characters"
 _MEND = "mend or remove the document"
@@ -24,10 +22,10 @@ _MEND = "mend or remove the document"
 def cut_sogou(blocks: Blocks, source: Source, reading: Reading) -> Iterator[Unit]:
     """The documents worth keeping. Repeats go here, in order, so that no worker meets them."""
     tally, seen = reading.tally, reading.documents
-    garbled, first_garbled = 0, 0
+    damage = DamageWatch(source.name)
     for line, document in _documents(blocks, source):
         content = _content(document, source, line)
-        if not content.strip().strip(PARAGRAPH_BREAK + " \t\n\u3000"):
+        if not _VISIBLE.search(content):
             tally["empty documents dropped"] += 1
             continue
         key = digest(content)[:8]
@@ -35,17 +33,11 @@ def cut_sogou(blocks: Blocks, source: Source, reading: Reading) -> Iterator[Unit
             tally["repeated documents dropped"] += 1
             continue
         seen.add(number)
-        if PARAGRAPH_BREAK not in content and is_garbled(content):
+        if damage.is_garbled(content, line):
             tally["garbled documents dropped"] += 1
-            garbled, first_garbled = garbled + 1, first_garbled or line
         else:
             yield line, key.hex(), document
-    if garbled:
-        log.warning(
-            f"{source.name}:{first_garbled}: damaged by a conversion through GBK, which garbles "
-            f"the start of each paragraph: {garbled:,} documents dropped, and others may hold "
-            "slight damage; use the original GB18030 file"
-        )
+    damage.warn()
 
 
 def parse_sogou(unit: Unit, source: Source) -> Iterator[tuple[int, Record]]:
