@@ -32,7 +32,8 @@ class BoundedAdapter(HTTPAdapter):
         self, request: requests.PreparedRequest, *args: Any, **options: Any
     ) -> requests.Response:
         end = time.monotonic() + self.deadline
-        with super().send(request, *args, **options | {"timeout": self.silence}) as reply:
+        options["timeout"] = self.silence
+        with super().send(request, *args, **options) as reply:
             # Some servers call a .tar.gz "gzip-encoded" although nobody asked: keep its bytes.
             body = self._read(reply, end, request.headers.get("Accept-Encoding") != "identity")
         headers = {k: v for k, v in reply.headers.items() if k.lower() not in _TRANSFER_HEADERS}

@@ -21,6 +21,7 @@ MAX_WORD_CHARS = 64
 SAMPLE_LINES = 30
 
 _CURE = "give each row a word and its gloss, or name those columns word and gloss in a header"
+_NOT_A_WORD = re.compile(r"^\d+$|。")  # a row number or a gloss: the columns are not as assumed
 _FIRST_CELL = re.compile(rf'\s*(?:"[^"]*"|[^{DELIMITERS}]+?) *([{DELIMITERS}])')
 
 
@@ -38,10 +39,11 @@ def table_entries(lines: Sequence[str], name: str, source: str) -> Iterator[Entr
         if len(cells) <= max(word_at, gloss_at) and not header:
             raise LexfusionError("a row of one cell", path=name, line=line, cure=_CURE)
         cells += [""] * len(names)
-        if len(cells[word_at]) > MAX_WORD_CHARS or cells[word_at].isdecimal():
-            problem = f"{cells[word_at][:20]!r} does not look like a headword"
+        word = cells[word_at]
+        if len(word) > MAX_WORD_CHARS or (not header and _NOT_A_WORD.search(word)):
+            problem = f"{word[:20]!r} does not look like a headword"
             raise LexfusionError(problem, path=name, line=line, cure=_CURE)
-        yield Entry(cells[word_at], [cells[gloss_at]], source)
+        yield Entry(word, [cells[gloss_at]], source)
 
 
 def column_names(line: str, delimiter: str) -> list[str]:

@@ -9,12 +9,14 @@ from lexfusion.cli.options import BUILD, Output
 def sources() -> None:
     """Say where each default file comes from, who made it and on what terms."""
     from corpus_tools.downloads import SOURCES
+    from corpus_tools.files.atomic import write_text
     from corpus_tools.files.places import cache_folder
 
-    for name, source in SOURCES.items():
-        print(f"{name}: {source.notice()}")
-        print(f"  Archive: {source.archive.filename}, sha256 {source.archive.sha256}\n")
-    print(f"The archives are kept in {cache_folder('downloads')}. Offline, put them there.")
+    with write_text("-") as out:
+        for name, source in SOURCES.items():
+            out.write(f"{name}: {source.notice()}\n")
+            out.write(f"  Archive: {source.archive.filename}, sha256 {source.archive.sha256}\n\n")
+        out.write(f"Archives are kept in {cache_folder('downloads')}. Offline, put them there.\n")
 
 
 def news(output: Output) -> None:

@@ -97,6 +97,7 @@ def test_numbering_then_splitting_loses_nothing(senses):
         ("", "dump: holds no gloss"),
         ("调价\n护林\n", "dump:1: a row of one cell"),
         ("调价,调整价格\n护林,hù lín,保护森林\n", "dump:2: 3 cells"),
+        ("调整价格。,调价\n", "dump:1: '调整价格。' does not look like a headword"),
         ("1,调价\n", "dump:1: '1' does not look like a headword"),
         ('{"ci": "甲", "explanation": "乙"}\n{"ci": ', "dump:2: not valid JSON"),
         ('[{"ci": "甲", "explanation": "乙"},\n{"ci"', "dump:2: not valid JSON"),
