@@ -54,6 +54,7 @@ class Chart:
     rules: Sequence[float] = ()
     whiskers: Sequence[Whisker] = ()
     width: float = WIDTH
+    left: float = _LEFT
 
 
 def columns(

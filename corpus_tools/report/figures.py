@@ -12,7 +12,7 @@ from corpus_tools.statistics import distribution, frequent_triples
 MOST_FREQUENT = 10
 
 _TYPE = "A: both characters are borrowed from their words, as in 受访. B: not so, as in 降息."
-_ORDER = "Backward: the fusion word follows both its words. Forward: it comes earlier."
+_ORDER = "Forward: the fusion word follows both its words. Backward: it comes earlier."
 _DISTANCE = "The characters between the two separation words."
 
 

@@ -19,16 +19,16 @@ SIGNIFICANT = 0.05
 
 # F of the paper's best model, Joint GAT(word, HowNet), on its own test set.
 _PAPER_F = {
-    "Triple": 79.64,
-    "Fine-grained": 80.30,
-    "Fusion mention": 84.67,
-    "Separation mention": 86.25,
-    "IV AA": 94.7,
-    "IV AB": 89.5,
-    "OOV AA": 82.9,
-    "OOV AB": 41.1,
-    "Fine-grained A": 83.7,
-    "Fine-grained B": 36.5,
+    "Triple": "79.64",
+    "Fine-grained": "80.30",
+    "Fusion mention": "84.67",
+    "Separation mention": "86.25",
+    "IV AA": "94.7",
+    "IV AB": "89.5",
+    "OOV AA": "82.9",
+    "OOV AB": "41.1",
+    "Fine-grained A": "83.7",
+    "Fine-grained B": "36.5",
 }
 _COLUMNS = ("", "P", "R", "F", "95% interval", "Gold")
 _BOTH_PROTOCOLS = (
@@ -82,14 +82,10 @@ def _beside_paper(
     title: str, everywhere: dict[str, Figures], with_case: dict[str, Figures], note: str
 ) -> Table:
     rows = [
-        [*_row(name, figures), _f1(with_case[name]), _paper_f1(name)]
+        [*_row(name, figures), _f1(with_case[name]), _PAPER_F.get(name, NO_FIGURE)]
         for name, figures in everywhere.items()
     ]
     return Table(title, (*_COLUMNS, "F*", "Paper"), rows, note)
-
-
-def _paper_f1(name: str) -> str:
-    return f"{_PAPER_F[name]:.1f}" if name in _PAPER_F else NO_FIGURE
 
 
 def _levels(result: Result) -> Table:
@@ -102,7 +98,7 @@ def _levels(result: Result) -> Table:
 
 def _types(result: Result) -> Table:
     def by_name(section: Result) -> dict[str, Figures]:
-        triples = section.get("by_vocabulary", section["by_type"])
+        triples = section.get("by_vocabulary") or section["by_type"]
         named = {name.replace("_", " "): figures for name, figures in triples.items()}
         return named | {f"Fine-grained {name}": f for name, f in section["by_link_type"].items()}
 
@@ -131,7 +127,7 @@ def _positions(result: Result) -> Table:
     rows = [_row(name.capitalize(), figures) for name, figures in result["by_order"].items()]
     rows += [_row(f"Distance {name}", figures) for name, figures in result["by_distance"].items()]
     note = (
-        "Backward: the fusion word follows both its words. "
+        "Forward: the fusion word follows both its words. "
         "Distance: the characters between those two words."
     )
     return Table("Triples by order and distance", _COLUMNS, rows, note)

@@ -18,7 +18,8 @@ def type_of(words: Words) -> str:
 
 
 def order_of(triple: Triple) -> str:
-    return "forward" if triple.is_forward else "backward"
+    """As the paper names them: in its forward example, 降息 follows 下调 and 利率."""
+    return "forward" if triple.fusion > max(triple.first, triple.second) else "backward"
 
 
 def distance_of(triple: Triple) -> str:

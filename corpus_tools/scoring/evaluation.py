@@ -94,7 +94,7 @@ class Evaluator:
         return result
 
     def compare(self, marked: Marked, against: Marked) -> Result:
-        """The paired test of triple F over all paragraphs. A positive difference favours `marked`."""
+        """The paired test of triple F on all paragraphs. A difference above 0 favours `marked`."""
         records = list(self._gold.values())
         counts = np.hstack([_by_document(records, m, [("triple",)]) for m in (marked, against)])
         ours, theirs = _scores(counts)

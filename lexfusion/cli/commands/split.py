@@ -70,11 +70,12 @@ def split(
 
     if test is None:
         log.info("no --test given: the test split is %s", corpus.settings["test"])
+    wanted = "cases" if any(n["cases"] for n in manifest["counts"].values()) else "paragraphs"
     tally: Tally = Counter()
     for name, counts in manifest["counts"].items():
         tally[f"{name} paragraphs ({counts['cases']:,} cases)"] = counts["paragraphs"]
-        if not counts["paragraphs"] and corpus.settings.get(f"{name}_share") != 0:
-            log.warning("%s is empty: the input has too few distinct documents", name)
+        if not counts[wanted] and corpus.settings.get(f"{name}_share") != 0:
+            log.warning("the %s split holds no %s: give it more labelled documents", name, wanted)
     tally.update(corpus.left_out)
     print_counts("split", tally)
 
