@@ -31,7 +31,7 @@ _OTHER_TEXT = (
     (r"T\d+\t\S+ \d+ \d+", "a BRAT annotation file", _CONVERT),
     (r"# ::(id|snt) ", "an AMR file", _CONVERT),
     (
-        r'(?i)("?\w*"?[,;\t])+"?text"?[,;\t\n]|"?text"?[,;\t]"?\w+"?[,;\t\n]',
+        r'(?i)(["\w]*[,;\t])+"?text"?[,;\t\n]|"?text"?[,;\t]"?\w+"?[,;\t\n]',
         "a table",
         SAVE_AS_TEXT,
     ),
@@ -46,11 +46,11 @@ def check_format(format: str | None) -> None:
 def recognise(text: str, name: str) -> str:
     """The format of a file that begins with `text`."""
     opening = text.lstrip()[:_OPENING_CHARS]
+    if _SOGOU.search(opening):
+        return "sogou"
     if "\0" in opening:
         cure = f"{SAVE_AS_TEXT}, or name its encoding with --encoding"
         raise LexfusionError("is not text: it holds NUL bytes", path=name, cure=cure)
-    if _SOGOU.search(opening):
-        return "sogou"
     for pattern, what, cure in _OTHER_TEXT:
         if re.match(pattern, opening):
             raise LexfusionError(f"is {what}", path=name, line=1, cure=cure)

@@ -47,7 +47,15 @@ def test_a_bad_line_is_named(tmp_path, name, content, line):
 
 @pytest.mark.parametrize(
     "opening",
-    ["[1] 参考文献", "[新华社] 消息", '["双十一"]开始', "{注}说明", "<<红楼梦>>再版", "BZh"],
+    [
+        "[1] 参考文献",
+        "[新华社] 消息",
+        '["双十一"]开始',
+        "{注}说明",
+        "<<红楼梦>>再版",
+        "BZh",
+        '",' * 60,
+    ],
 )
 def test_text_that_only_resembles_another_format_is_text(tmp_path, opening):
     assert texts(save(tmp_path / "a.txt", f"{opening}\n乙\n")) == [opening, "乙"]
