@@ -1,0 +1,1 @@
+"""Layers that know nothing of the task. None loops over characters or waits for the device."""
