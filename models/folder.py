@@ -74,7 +74,7 @@ def write_model(
     curve: Sequence[Mapping[str, float]] = (),
 ) -> Iterator[Path]:
     """Yield an empty folder to fill. It gets its curve and manifest, and then moves to `path`."""
-    with write_folder(path, stale=[CURVE, "encoder/*", "hownet.tsv.gz"]) as draft:
+    with write_folder(path, stale=[CURVE, "encoder/**/*", "hownet.tsv.gz"]) as draft:
         yield draft
         files = sorted(file for file in draft.rglob("*") if file.is_file())
         checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}

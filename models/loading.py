@@ -45,6 +45,7 @@ class AnnotateStep:
     device: str = "auto"
     threshold: float | None = None
     exhaustive: bool = False
+    chunk_chars: int = 50_000  # all that a kill loses: about a minute of plain BERT
 
     @property
     def fingerprint(self) -> str:

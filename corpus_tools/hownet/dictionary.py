@@ -1,5 +1,6 @@
 """Words and their senses."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, KeysView
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -57,9 +58,19 @@ class HowNet:
         """Every sememe that a definition uses, sorted."""
         return sorted({name for e in self.entries() for name in _sense(e.definition).sememes})
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr(list(self.entries())).encode()).hexdigest()[:16]
+
     def matches(self, text: str, longest: int) -> Iterator[tuple[int, int]]:
         """(start, end) of every word of up to `longest` characters, overlapping ones too."""
         for start in range(len(text)):
             for end in range(start + 1, min(start + longest, len(text)) + 1):
                 if text[start:end] in self._entries:
                     yield start, end
+                if text[start:end] not in self._prefixes:
+                    break
+
+    @cached_property
+    def _prefixes(self) -> set[str]:
+        return {word[:end] for word in self._entries for end in range(1, len(word))}

@@ -1,0 +1,151 @@
+"""Labelled paragraphs to windows of tags and links, with what cannot be trusted masked."""
+
+import random
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally
+from corpus_tools.records import Record, Span, Triple
+from corpus_tools.records.schema import triple_from_json
+from models.encoder import Window, windows
+from models.joint.tags import Tag, span_tags
+
+UNKNOWN = -1
+
+
+class Link(NamedTuple):
+    character: int
+    word: Span
+
+
+@dataclass
+class Example:
+    """One window. Offsets count from its start."""
+
+    text: str
+    tags: list[int]  # UNKNOWN where masked
+    shown_tags: list[int]  # the pair decoder's "gold" input: rejected places are mentions too
+    links: list[Link] = field(default_factory=list)
+    masked_links: list[Link] = field(default_factory=list)
+    hard_negatives: list[Link] = field(default_factory=list)
+
+
+def model_windows(length: int, size: int) -> list[Window]:
+    """Any triple that spans half a window or less lies whole in one of these."""
+    return windows(length, size, size // 2)
+
+
+def build_examples(records: Iterable[Record], size: int, tally: Tally) -> list[Example]:
+    return [example for record in records for example in _examples(record, size, tally)]
+
+
+def within_budget(examples: list[Example], budget: int, seed: int) -> list[Example]:
+    """A seeded sample of about `budget` characters, three quarters from labelled windows."""
+    if not budget or sum(len(example.text) for example in examples) <= budget:
+        return examples
+    left = random.Random(seed).sample(examples, len(examples))
+    left.sort(key=lambda example: not example.links)
+    chosen = []
+    for room in (budget * 3 // 4, budget // 4):
+        while left and room > 0:
+            chosen.append(left.pop(0))
+            room -= len(chosen[-1].text)
+        left.sort(key=lambda example: (bool(example.links), not example.hard_negatives))
+    return chosen
+
+
+def _examples(record: Record, size: int, tally: Tally) -> Iterator[Example]:
+    tags = [int(Tag.OUTSIDE)] * len(record.text)
+    held, masked = [], [triple for triple in record.triples if triple.doubtful]
+    tally["doubtful triples masked"] += len(masked)
+    for triple in record.cases:
+        if _paint(tags, triple):
+            held.append(triple)
+        else:
+            masked.append(triple)
+            tally["triples masked because BIO tags cannot hold their spans"] += 1
+    cuts = model_windows(len(record.text), size)
+    labels = [_by_window(triples, cuts) for triples in (held, masked, _hard_negatives(record))]
+    seen: set[Triple] = set()
+    for cut, near_held, near_masked, rejected in zip(cuts, *labels, strict=True):
+        whole = [triple for triple in near_held if _inside(triple, cut)]
+        seen.update(whole)
+        unsure = near_masked + [triple for triple in near_held if not _inside(triple, cut)]
+        rejected = [triple for triple in rejected if _inside(triple, cut)]
+        groups = ([_moved(t, -cut.start) for t in group] for group in (whole, unsure, rejected))
+        yield _example(record.text[cut.start : cut.end], *groups)
+    tally["triples masked because they are wider than a window"] += len(set(held) - seen)
+
+
+def _example(text: str, true: list[Triple], unsure: list[Triple], false: list[Triple]) -> Example:
+    tags = [int(Tag.OUTSIDE)] * len(text)
+    for triple in true:
+        _paint(tags, triple)
+    shown = list(tags)
+    for triple in false:
+        _paint(shown, triple)
+    for span in (span for triple in unsure for span in triple.spans):
+        for position in range(max(span.start, 0), min(span.end, len(text))):
+            tags[position] = tags[position] or UNKNOWN
+    return Example(
+        text, tags, shown, *(_links(group, len(text)) for group in (true, unsure, false))
+    )
+
+
+def _paint(tags: list[int], triple: Triple) -> bool:
+    """Tag the triple's spans, unless one would cut across another or serve in both roles."""
+    fusion, first, second = triple.spans
+    if fusion.overlaps(first) or fusion.overlaps(second) or first.overlaps(second):
+        return False
+    roles = (Tag.BEGIN_FUSION, Tag.BEGIN_WORD, Tag.BEGIN_WORD)
+    wanted = [(span, span_tags(span, role)) for span, role in zip(triple.spans, roles, strict=True)]
+    for (start, end), painted in wanted:
+        is_same = tags[start:end] == painted and tags[end : end + 1] != [Tag.IN_WORD]
+        if any(tags[start:end]) and not is_same:
+            return False
+    for (start, end), painted in wanted:
+        tags[start:end] = painted
+    return True
+
+
+def _links(triples: Sequence[Triple], length: int) -> list[Link]:
+    """The links of the triples, as far as they lie in the text."""
+    return [
+        Link(character, Span(max(word.start, 0), min(word.end, length)))
+        for triple in triples
+        for character, word in enumerate((triple.first, triple.second), triple.fusion.start)
+        if 0 <= character < length and word.overlaps(Span(0, length))
+    ]
+
+
+def _by_window(triples: Sequence[Triple], cuts: Sequence[Window]) -> list[list[Triple]]:
+    """For each window, the triples that have a span in it."""
+    found: list[dict[Triple, None]] = [{} for _ in cuts]
+    starts, ends = [cut.start for cut in cuts], [cut.end for cut in cuts]
+    for triple in triples:
+        for span in triple.spans:
+            for index in range(bisect_right(ends, span.start), bisect_left(starts, span.end)):
+                found[index][triple] = None
+    return [list(group) for group in found]
+
+
+def _inside(triple: Triple, cut: Window) -> bool:
+    return all(cut.start <= span.start and span.end <= cut.end for span in triple.spans)
+
+
+def _moved(triple: Triple, by: int) -> Triple:
+    fusion, first, second = (Span(span.start + by, span.end + by) for span in triple.spans)
+    return Triple(fusion, first, second)
+
+
+def _hard_negatives(record: Record) -> list[Triple]:
+    places = record.extra.get("hard_negatives") or []
+    try:
+        listed = places if isinstance(places, list) else [places]
+        return [triple_from_json(place, record.text) for place in listed]
+    except LexfusionError as error:
+        problem = f"in the hard_negatives of {record.id!r}, {error.problem}"
+        raise LexfusionError(problem, cure=error.cure) from None

@@ -1,0 +1,67 @@
+"""The one model's settings, and the presets that make the paper's variants of it."""
+
+from dataclasses import dataclass, replace
+
+from models.encoder import DEFAULT_ENCODER
+from models.training.settings import Schedule, bounded, one_of
+
+
+@dataclass(frozen=True)
+class JointSettings(Schedule):
+    """Every key of a config file. docs/paper-model.md says what each does."""
+
+    encoder: str = DEFAULT_ENCODER
+    layers: int = bounded(8, 0)  # 0 is all
+    fine_tune: bool = False
+    window: int = bounded(510, 8, 4096)
+    max_chars: int = bounded(0, 0)  # 0 is no cap
+    dropout: float = bounded(0.2, 0, 0.9)
+    adapter_size: int = bounded(128, 0, 4096)  # 0 is none
+    hints: bool = False
+
+    joint: bool = True
+    tag_size: int = bounded(25, 1, 4096)
+    pair_size: int = bounded(64, 1, 4096)
+
+    sememes: str = one_of("none", "char", "word")
+    graph: str = one_of("hownet", "pseudo")
+    hownet: str = "auto"  # or "flat", or a file
+    sememe_size: int = bounded(200, 16, 4096)
+    offset_size: int = bounded(12, 1, 4096)
+    heads: int = bounded(3, 1, 16)
+    sense_attention: str = one_of("luong", "paper")
+    combine: str = one_of("concat", "replace")
+
+    pair_loss: str = one_of("sum", "mean", "balanced")
+    alpha: float = bounded(1.0, 0)
+    train_tags: str = one_of("mixed", "gold", "predicted")
+    hard_negative_weight: float = bounded(2.0, 0)
+
+    threshold: float = bounded(0.5, 0, 1)
+    max_gap: int = bounded(4096, 0)
+
+
+# These decide which weights there are and what they mean, so `--from` cannot change them.
+STRUCTURE = (
+    "layers", "adapter_size", "hints", "joint", "tag_size", "pair_size", "sememes", "graph",
+    "sememe_size", "offset_size", "heads", "sense_attention", "combine",
+)  # fmt: skip
+
+# The paper's variants, in the order of its Table 3.
+VARIANTS = {
+    "pipeline-basic": JointSettings(joint=False, train_tags="gold"),
+    "pipeline-word-hownet": JointSettings(joint=False, train_tags="gold", sememes="word"),
+    "joint-basic": JointSettings(),
+    "joint-char-pseudo": JointSettings(sememes="char", graph="pseudo"),
+    "joint-char-hownet": JointSettings(sememes="char"),
+    "joint-word-pseudo": JointSettings(sememes="word", graph="pseudo"),
+    "joint-word-hownet": JointSettings(sememes="word"),
+}
+
+QUICK = JointSettings(layers=6, window=256, max_chars=200_000, hints=True, max_gap=12, epochs=10)
+PRESETS = {"quick": QUICK, **VARIANTS}
+
+
+def for_fine_tuning(preset: JointSettings) -> JointSettings:
+    """As in the paper: all of BERT, with the decoders straight on top."""
+    return replace(preset, fine_tune=True, layers=0, adapter_size=0)

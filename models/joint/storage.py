@@ -1,0 +1,103 @@
+"""The joint model to and from its folder, which carries its HowNet and any fine-tuned BERT."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.hownet import HowNet, load_flat_hownet, load_hownet, save_hownet
+from corpus_tools.progress import log
+from models.encoder import load_encoder
+from models.folder import WEIGHTS, ModelFolder, write_model
+from models.joint.model import JointModel
+from models.joint.settings import JointSettings
+from models.training import Curve, override
+
+HOWNET = "hownet.tsv.gz"
+# One for each reader: a fine-tuned pipeline has two BERTs.
+ENCODERS = ("encoder", "encoder/pairs")
+
+
+def new_model(settings: JointSettings, device: str) -> JointModel:
+    encoder = load_encoder(settings.encoder, layers=settings.layers, device=device)
+    settings = replace(settings, encoder=encoder.name)
+    if settings.sememes == "none":
+        return JointModel(settings, encoder, None)
+    if settings.hownet == "flat":
+        return JointModel(settings, encoder, load_flat_hownet())
+    source = None if settings.hownet == "auto" else Path(settings.hownet).expanduser()
+    return JointModel(settings, encoder, load_hownet(source))
+
+
+def save_model(model: JointModel, path: Path, fields: Mapping[str, Any], curve: Curve) -> None:
+    described = {
+        **fields,
+        "settings": asdict(model.settings),
+        "encoder_fingerprint": model.encoder.fingerprint(),
+        "hownet": model.index.hownet.source if model.index else None,
+    }
+    with write_model(path, "joint", described, curve) as draft:
+        own = {n: t.cpu() for n, t in model.network.state_dict().items() if not _is_bert(n)}
+        (draft / WEIGHTS).write_bytes(save(own))
+        tuned = [reader.encoder for reader in model.network.all_readers if reader.encoder]
+        for encoder, name in zip(tuned or [model.encoder], ENCODERS, strict=False):
+            if model.owns_encoder:
+                encoder.save(draft / name)
+        if model.index:
+            save_hownet(model.index.hownet, draft / HOWNET)
+
+
+def saved_settings(folder: ModelFolder) -> JointSettings:
+    written = folder.manifest.get("settings")
+    if not isinstance(written, dict) or WEIGHTS not in folder.manifest["files"]:
+        raise folder.damaged("the manifest lacks the model's settings or weights")
+    try:
+        return override(JointSettings(), written)
+    except LexfusionError as error:
+        error.cure = "upgrade lexfusion, or restore the model folder"
+        raise error.at(folder.path) from None
+
+
+def load_model(folder: ModelFolder, settings: JointSettings, device: str) -> JointModel:
+    """The saved weights in a model with `settings`, which must keep the saved structure."""
+    tuned = [folder.path / e for e in ENCODERS if f"{e}/config.json" in folder.manifest["files"]]
+    if len(tuned) > 1 and not settings.fine_tune:
+        raise LexfusionError(
+            "a fine-tuned pipeline has two BERTs, and cannot go on frozen",
+            path=folder.path,
+            cure="leave out --frozen",
+        )
+    source = tuned[0] if tuned else settings.encoder
+    encoder = load_encoder(source, layers=settings.layers, device=device)
+    settings = settings if tuned else replace(settings, encoder=encoder.name)
+    model = JointModel(settings, encoder, _saved_hownet(folder, settings))
+    model.owns_encoder = bool(tuned) or settings.fine_tune
+    if len(tuned) > 1:
+        model.network.all_readers[1].encoder = load_encoder(tuned[1], device=device)
+    weights = load_file(folder.path / WEIGHTS)
+    wanted = {n: t.shape for n, t in model.network.state_dict().items() if not _is_bert(n)}
+    if wanted != {name: tensor.shape for name, tensor in weights.items()}:
+        raise LexfusionError(
+            f"the weights do not fit the manifest's settings and the encoder {encoder.name}",
+            path=folder.path,
+            cure="name the BERT that it was trained on with --encoder, or restore the folder",
+        )
+    if encoder.fingerprint() != folder.manifest.get("encoder_fingerprint"):
+        log.warning("%s is not the BERT that %s was trained on", encoder.name, folder.path)
+    model.network.load_state_dict(weights, strict=False)
+    return model
+
+
+def _saved_hownet(folder: ModelFolder, settings: JointSettings) -> HowNet | None:
+    if settings.sememes == "none":
+        return None
+    hownet = load_hownet(folder.path / HOWNET)
+    hownet.source = str(folder.manifest.get("hownet"))
+    return hownet
+
+
+def _is_bert(weight: str) -> bool:
+    return ".encoder.bert." in weight

@@ -1,0 +1,127 @@
+"""Training the joint model, from a preset or from a saved model."""
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import torch
+from torch import Tensor
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally, log
+from corpus_tools.records import Record
+from corpus_tools.scoring import score_triples
+from models.encoder import FeatureCache
+from models.joint.annotator import JointAnnotator
+from models.joint.examples import Example, build_examples, within_budget
+from models.joint.loss import joint_loss, targets
+from models.joint.model import JointModel
+from models.joint.settings import PRESETS, STRUCTURE, JointSettings, for_fine_tuning
+from models.joint.storage import load_model, new_model, save_model, saved_settings
+from models.training import Task, TrainingJob, fit
+from models.training.trainer import best_epoch
+
+__all__ = ["PRESETS", "job_settings", "train", "use_cache"]
+
+# Under `max_chars`, dev gets this share on top.
+_DEV_SHARE = 0.2
+
+
+def train(job: TrainingJob) -> Tally:
+    settings = job_settings(job)
+    torch.manual_seed(settings.seed)
+    start = job.start
+    model = load_model(start, settings, job.device) if start else new_model(settings, job.device)
+    tally = Tally({"paragraphs": len(job.train), "cases": sum(len(r.cases) for r in job.train)})
+    examples = _examples(job.train, model, tally)
+    dev = _dev_sample(job.dev, settings)
+    use_cache(model, [*(example.text for example in examples), *(record.text for record in dev)])
+    task = Task(
+        model.network,
+        examples,
+        [len(example.text) for example in examples],
+        partial(batch_loss, model),
+        partial(_dev_scores, model, dev) if dev else None,
+    )
+    sources = model.encoder.fingerprint(), model.index.hownet.fingerprint if model.index else ""
+    curve = fit(task, settings, job.checkpoint, job.fingerprint(settings, *sources))
+    fields = {
+        "preset": job.preset or (start and start.manifest.get("preset")),
+        "started_from": start and start.name,
+        "job": job.fingerprint(settings),
+        "trained_on": dict(+tally),
+        "best_epoch": {name: round(value, 5) for name, value in best_epoch(curve).items()},
+    }
+    save_model(model, job.output, fields, curve)
+    return +tally + Tally(epochs=len(curve))
+
+
+def job_settings(job: TrainingJob) -> JointSettings:
+    """The preset or the saved model's settings, under the config file and the options."""
+    if job.start is None:
+        preset = PRESETS[job.preset or "quick"]
+        return job.settings(for_fine_tuning(preset) if job.settings(preset).fine_tune else preset)
+    saved = saved_settings(job.start)
+    base = saved
+    if job.preset and job.preset != job.start.manifest.get("preset"):
+        # The BERT and the width of the adapter come with the weights, whatever the preset.
+        kept = {key: getattr(saved, key) for key in ("encoder", "layers", "adapter_size")}
+        base = replace(PRESETS[job.preset], fine_tune=saved.fine_tune, **kept)
+    settings = job.settings(base)
+    if changed := [key for key in STRUCTURE if getattr(settings, key) != getattr(saved, key)]:
+        raise LexfusionError(
+            f"this model was built with other settings for {', '.join(changed)}",
+            path=job.start.path,
+            cure="leave them and --preset as they were, or leave out --from",
+        )
+    return settings
+
+
+def use_cache(model: JointModel, texts: Iterable[str]) -> None:
+    """Read `texts` with a frozen BERT now, or find them on disk, and never read them again."""
+    if model.links:
+        model.links = cache(model.links)
+    if not model.settings.fine_tune:
+        features = FeatureCache(model.encoder)
+        if count := features.fill(w for text in texts for w in model.window_texts(text)):
+            log.info("cached BERT's features for %s characters in %s", f"{count:,}", features.path)
+        model.features = features.read
+
+
+def batch_loss(model: JointModel, examples: Sequence[Example]) -> Tensor:
+    batch = model.batch([example.text for example in examples])
+    gold = targets(examples, model.settings, model.device)
+    return joint_loss(model.network, batch, gold, model.settings)
+
+
+def _examples(records: Sequence[Record], model: JointModel, tally: Tally) -> list[Example]:
+    every = build_examples(records, model.window, tally)
+    examples = within_budget(every, model.settings.max_chars, model.settings.seed)
+    tally["windows left out by max_chars"] = len(every) - len(examples)
+    if not any(example.links for example in examples):
+        raise LexfusionError(
+            "no training triple fits the model's tags and window",
+            cure="check the labels for overlapping spans, or raise window with --config",
+        )
+    return examples
+
+
+def _dev_sample(records: Sequence[Record], settings: JointSettings) -> list[Record]:
+    """Dev, or as much of it as `max_chars` allows, under ids that are sure to be distinct."""
+    if not any(record.cases for record in records):
+        log.warning("dev holds no case, so every epoch is run and the last is kept")
+        return []
+    room = settings.max_chars * _DEV_SHARE or float("inf")
+    sample: list[Record] = []
+    for record in random.Random(0).sample(list(records), len(records)):
+        if room <= 0:
+            break
+        sample.append(replace(record, id=str(len(sample))))
+        room -= len(record.text)
+    return sample
+
+
+def _dev_scores(model: JointModel, dev: list[Record]) -> dict[str, float]:
+    score = score_triples(dev, JointAnnotator(model, "", model.settings.threshold).annotate(dev))
+    return {"dev_f1": score.f1, "dev_precision": score.precision, "dev_recall": score.recall}
