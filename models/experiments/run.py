@@ -1,0 +1,107 @@
+"""Train each variant unless it is there already, predict the test split, and score them all."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.files.atomic import write_folder
+from corpus_tools.progress import Tally, log
+from corpus_tools.records import Record, dump
+from corpus_tools.scoring import Evaluator, Result
+from corpus_tools.splits import load_corpus
+from models.experiments import paper
+from models.experiments.tables import markdown
+from models.folder import ModelFolder, open_model
+from models.joint import annotator
+from models.joint.settings import PRESETS, VARIANTS
+from models.joint.training import job_settings, train, use_cache
+from models.training import TrainingJob
+from models.training.launch import training_data
+
+
+def run_experiments(
+    corpus: Path,
+    output: Path,
+    *,
+    presets: Sequence[str] | None = None,
+    config: Path | None = None,
+    options: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    reserved: Path | None = None,
+) -> tuple[Result, Tally]:
+    """Write `models/`, `predictions/`, `results.json` and `tables.md` in `output`."""
+    names = _chosen(presets)
+    if output.exists() and not output.is_dir():
+        raise LexfusionError("is a file", path=output, cure="name a folder to write")
+    tally = Tally()
+    train_split, dev = training_data(corpus, reserved, tally)
+    test = load_corpus(corpus, ["test"])["test"]
+    if not any(record.cases for record in test):
+        raise LexfusionError(
+            "the test split holds no case", path=corpus, cure="split it again with --test GOLD"
+        )
+    evaluator = Evaluator(test, train=train_split, name=str(corpus / "test.jsonl"))
+    given = {key: value for key, value in (options or {}).items() if value is not None}
+    results: Result = {"variants": {}}
+    marked = {}
+    for name in names:
+        place = output / "models" / name
+        folder = _trained(
+            TrainingJob(train_split, dev, place, name, None, config, given, device), tally
+        )
+        predicted = _predict(folder, test, device)
+        dump(predicted, output / "predictions" / f"{name}.jsonl")
+        marked[name] = evaluator.mark(predicted)
+        results["variants"][name] = _described(name, folder) | evaluator.result(marked[name])
+    results["contrasts"] = [
+        {"question": question, "with": ours, "without": theirs}
+        | evaluator.compare(marked[ours], marked[theirs])
+        for question, ours, theirs in paper.CONTRASTS
+        if ours in marked and theirs in marked
+    ]
+    with write_folder(output) as draft:
+        (draft / "results.json").write_text(json.dumps(results, indent=2) + "\n", "utf-8")
+        (draft / "tables.md").write_text(markdown(results), "utf-8")
+    return results, tally
+
+
+def _chosen(presets: Sequence[str] | None) -> list[str]:
+    names = list(dict.fromkeys(name.lower() for name in presets or VARIANTS))
+    for name in names:
+        if name not in PRESETS:
+            raise LexfusionError(f"no preset {name!r}", cure=f"choose from {', '.join(PRESETS)}")
+    return names
+
+
+def _trained(job: TrainingJob, tally: Tally) -> ModelFolder:
+    """A model from an earlier run serves only if it is whole, and its data and settings hold."""
+    wanted = job.fingerprint(job_settings(job))
+    with suppress(LexfusionError):
+        if (folder := open_model(job.output)).manifest.get("job") == wanted:
+            tally["variants already trained"] += 1
+            return folder
+    log.info("training %s", job.preset)
+    train(job)
+    tally["variants trained"] += 1
+    return open_model(job.output)
+
+
+def _predict(folder: ModelFolder, test: list[Record], device: str) -> list[Record]:
+    loaded = annotator.load(folder, device=device)
+    use_cache(loaded.model, (record.text for record in test))
+    return loaded.annotate(test)
+
+
+def _described(name: str, folder: ModelFolder) -> Result:
+    kept = {
+        key: folder.manifest.get(key) for key in ("settings", "hownet", "trained_on", "best_epoch")
+    }
+    reported: Result = {
+        level: dict(zip(("precision", "recall", "f1"), figures, strict=True))
+        for level, figures in zip(paper.LEVELS, paper.TABLE_3.get(name, ()), strict=False)
+    }
+    reported |= dict(zip(paper.TYPES, paper.TABLE_4.get(name, ()), strict=False))
+    return {"model": folder.name, **kept, "paper_percent": reported}
