@@ -1,0 +1,106 @@
+"""Which paragraphs are worth a person's time, in the order that they should be read."""
+
+import hashlib
+import heapq
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass
+from enum import StrEnum
+
+from corpus_tools.agreement import paragraph_key
+from corpus_tools.errors import LexfusionError
+from corpus_tools.records import Record, Triple, Words
+
+# Novelty looks this many times further down the list, as repeats of a triple drop back.
+_NOVELTY_LOOKAHEAD = 20
+
+
+class Strategy(StrEnum):
+    YIELD = "yield"
+    UNCERTAINTY = "uncertainty"
+    NOVELTY = "novelty"
+    TYPE_B = "type-b"
+    RANDOM = "random"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """No strategy keeps the file's order, and no count takes all. `known` triples are not novel."""
+
+    strategy: Strategy | None = None
+    count: int | None = None
+    seed: int = 0
+    known: Set[Words] = frozenset()
+
+    @property
+    def name(self) -> str:
+        return self.strategy or "all"
+
+
+def choose(records: Iterable[Record], choice: Choice) -> list[Record]:
+    """The best records, best first. With a count, memory does not grow with the input."""
+    if choice.strategy is None:
+        return [r for n, r in enumerate(records) if choice.count is None or n < choice.count]
+    if choice.strategy is not Strategy.RANDOM:
+        records = _annotated(records, choice.strategy)
+
+    def rank(record: Record) -> tuple[float, float, bytes]:
+        lot = hashlib.sha256(f"{choice.seed}:{paragraph_key(record)}".encode()).digest()
+        if choice.strategy is Strategy.RANDOM:
+            return 0, 0, lot
+        return -_worth(record, choice), -_uncertainty(record), lot
+
+    novelty = choice.strategy is Strategy.NOVELTY
+    if choice.count is None:
+        ranked = sorted(records, key=rank)
+    else:
+        ranked = heapq.nsmallest(
+            choice.count * (_NOVELTY_LOOKAHEAD if novelty else 1), records, rank
+        )
+    return (_repeats_last(ranked, choice.known) if novelty else ranked)[: choice.count]
+
+
+def _worth(record: Record, choice: Choice) -> float:
+    """But for uncertainty, the number of wanted cases that the model expects."""
+    if choice.strategy is Strategy.UNCERTAINTY:
+        return _uncertainty(record)
+    triples = record.cases
+    if choice.strategy is Strategy.TYPE_B:
+        triples = [t for t in triples if t.words(record.text).type == "B"]
+    elif choice.strategy is Strategy.NOVELTY:
+        triples = [t for t in triples if t.words(record.text) not in choice.known]
+    return sum(map(_score, triples))
+
+
+def _uncertainty(record: Record) -> float:
+    given = record.extra.get("uncertainty")
+    if isinstance(given, int | float):
+        return given
+    return max((1 - abs(2 * _score(triple) - 1) for triple in record.cases), default=0.0)
+
+
+def _score(triple: Triple) -> float:
+    return 1.0 if triple.score is None else triple.score
+
+
+def _repeats_last(ranked: list[Record], known: Set[Words]) -> list[Record]:
+    seen = set(known)
+    fresh: list[Record] = []
+    repeats: list[Record] = []
+    for record in ranked:
+        words = {triple.words(record.text) for triple in record.cases}
+        (repeats if words <= seen else fresh).append(record)
+        seen |= words
+    return fresh + repeats
+
+
+def _annotated(records: Iterable[Record], strategy: Strategy) -> Iterator[Record]:
+    read = guessed = False
+    for record in records:
+        read = True
+        guessed = guessed or bool(record.origin or record.triples or "uncertainty" in record.extra)
+        yield record
+    if read and not guessed:
+        raise LexfusionError(
+            f"choosing by {strategy} needs a model's guesses, and the input has none",
+            cure="run `lexfusion annotate` on it first, or use --choose random",
+        )

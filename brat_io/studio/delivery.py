@@ -1,0 +1,115 @@
+"""Brings projects in line with the tasks that they should hold. Any step may be repeated."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from brat_io.studio.connection import Connection
+from brat_io.studio.projects import Json, Project
+from brat_io.studio.tasks import (
+    Placed,
+    Queue,
+    batches,
+    drop_twins,
+    read_queue,
+    replace_predictions,
+    send_tasks,
+)
+from corpus_tools.agreement import VOTES
+from corpus_tools.progress import Tally, log, track
+
+# In a task's data: the ids of all the projects that should hold it, so that a deal can be finished.
+DEALT_TO = "dealt_to"
+
+
+@dataclass
+class Delivery:
+    """`tasks` are by paragraph key. `queue` is what the server was last seen to hold."""
+
+    connection: Connection
+    targets: list[Project]
+    tasks: dict[str, Json]
+    queue: Queue
+    tally: Tally
+    _attempts: int = field(default=0, init=False)
+
+    def run(self) -> None:
+        self.connection.retrying(self._attempt)
+
+    def _attempt(self) -> None:
+        if self._attempts:
+            self._look_again()
+        self._attempts += 1
+        drop_twins(self.connection, self.queue, self.tally)
+        for project in self.targets:
+            self._fill(project)
+
+    def _look_again(self) -> None:
+        """After a failure, only the server knows how much of the last request it took."""
+        elsewhere = [
+            (key, placed)
+            for key, copies in self.queue.items()
+            for placed in copies
+            if placed.project not in self.targets
+        ]
+        self.queue = read_queue(self.connection, self.targets)
+        for key, placed in elsewhere:
+            self.queue.setdefault(key, []).append(placed)
+
+    def _fill(self, project: Project) -> None:
+        there = {k: p for k, copies in self.queue.items() for p in copies if p.project == project}
+        candidates = (self._copy(key) for key in self.tasks if key not in there)
+        missing = [task for task in candidates if project.id in task["data"].get(DEALT_TO, ())]
+        for batch in track(list(batches(missing)), project.title):
+            send_tasks(self.connection, project, batch)
+            self.tally["tasks sent"] += len(batch)
+        open_to_guesses = {key: placed for key, placed in there.items() if placed.takes_guesses}
+        renewed = self._renew(project, open_to_guesses)
+        guesses = [guess for task in missing for guess in task["predictions"]] + [*renewed.values()]
+        others = [placed for key, placed in open_to_guesses.items() if key not in renewed]
+        self._prefill(project, guesses, others)
+
+    def _copy(self, key: str) -> Json:
+        """A paragraph that a colleague already has goes out on the same terms as theirs."""
+        if key not in self.queue:
+            return self.tasks[key]
+        data = self.queue[key][0].task["data"]
+        guesses = self.tasks[key]["predictions"] if data.get("prefilled_by") else []
+        return {"data": data, "predictions": guesses}
+
+    def _renew(self, project: Project, waiting: dict[str, Placed]) -> dict[str, Json]:
+        """Give waiting tasks the input's guesses, and return those guesses by key."""
+        guesses = {k: g for k in waiting for g in self.tasks.get(k, {}).get("predictions", ())}
+        stale = {k: waiting[k].task for k, g in guesses.items() if not _holds(waiting[k].task, g)}
+        replace_predictions(
+            self.connection, project, {t["id"]: guesses[k] for k, t in stale.items()}
+        )
+        if stale:
+            self.tally["predictions replaced"] += len(stale)
+        for key in guesses:
+            task, votes = waiting[key].task, self.tasks[key]["data"].get(VOTES)
+            if votes and task["data"].get(VOTES) != votes:
+                self.connection.api.tasks.update(task["id"], data=task["data"] | {VOTES: votes})
+        return guesses
+
+    def _prefill(self, project: Project, guesses: list[Json], others: list[Placed]) -> None:
+        """The editor prefills the guesses of one model only: the one that the project names."""
+        versions = Counter(guess["model_version"] for guess in guesses)
+        if not versions:
+            return
+        [(newest, _)] = versions.most_common(1)
+        if project.model_version != newest:
+            self.connection.api.projects.update(project.id, model_version=newest)
+        versions.update(p["model_version"] for o in others for p in o.task["predictions"][-1:])
+        if hidden := versions.total() - versions[newest]:
+            log.warning(
+                "%d waiting tasks of %r hold another model's guesses, which will not be prefilled; "
+                "annotate their paragraphs with %s, and push them",
+                hidden,
+                project.title,
+                newest,
+            )
+
+
+def _holds(task: Json, guess: Json) -> bool:
+    held = [(p["model_version"], p["result"]) for p in task["predictions"]]
+    return held == [(guess["model_version"], guess["result"])]

@@ -1,0 +1,185 @@
+"""Starts and stops a server of our own: on loopback, with sign-up closed and telemetry off."""
+
+import fcntl
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+from typing import IO, Any
+from urllib.parse import urlsplit
+
+import requests
+
+from brat_io.studio.home import Home
+from brat_io.studio.install import installed_server
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import log
+
+LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 8080
+START_SECONDS = 900
+STOP_SECONDS = 30
+
+
+def start_server(
+    home: Home,
+    port: int | None = None,
+    *,
+    local_backend: bool = False,
+    public_url: str | None = None,
+) -> str:
+    """Start the server in the background unless it runs, and return its address once it answers."""
+    public_url = _checked_origin(public_url)
+    options = {"local_backend": local_backend, "public_url": public_url}
+    home.create()
+    earlier = _started(home)
+    port = port or earlier.get("port", DEFAULT_PORT)
+    with _lock_file(home) as lock:
+        if not _take(lock):
+            if earlier.get("port") != port or earlier.get("options") != options:
+                raise LexfusionError(
+                    "the server is already running, with other options",
+                    path=home.folder,
+                    cure="run `lexfusion studio stop` first",
+                )
+            return str(earlier["url"])
+        _refuse_busy_port(port)
+        settings = server_settings(home, local_backend=local_backend, public_url=public_url)
+        process = _spawn(home, port, settings, lock)
+    url = f"http://{LOOPBACK}:{port}"
+    try:
+        started = {"url": url, "port": port, "pid": process.pid, "options": options}
+        home.write(home.server_file, started)
+        _wait_until_healthy(url, process, home)
+    except BaseException:
+        process.kill()
+        process.wait()
+        raise
+    return url
+
+
+def stop_server(home: Home) -> bool:
+    """Stop the server, and say whether it was running."""
+    if not is_running(home):
+        return False
+    pid = _started(home)["pid"]
+    os.kill(pid, signal.SIGTERM)
+    deadline = time.monotonic() + STOP_SECONDS
+    while is_running(home):
+        if time.monotonic() > deadline:
+            raise LexfusionError("the server does not stop", cure=f"end process {pid} yourself")
+        time.sleep(0.1)
+    return True
+
+
+def is_running(home: Home) -> bool:
+    """The server inherits a lock and holds it for life, so a reused process id cannot fool us."""
+    if not home.server_file.exists():
+        return False
+    with _lock_file(home) as lock:
+        return not _take(lock)
+
+
+def running_url(home: Home) -> str | None:
+    return _started(home)["url"] if is_running(home) else None
+
+
+def server_settings(
+    home: Home, *, local_backend: bool = False, public_url: str | None = None
+) -> dict[str, str]:
+    """The server's environment. Secrets go here, as any user can read a command line."""
+    credentials = home.credentials()
+    hosts = [LOOPBACK, "localhost", urlsplit(public_url or "").hostname]
+    protected = str(not local_backend).lower()
+    settings = {
+        "USERNAME": credentials["email"],
+        "PASSWORD": credentials["password"],
+        "USER_TOKEN": credentials["token"],
+        "BASE_DATA_DIR": str(home.database.resolve()),
+        "DISABLE_SIGNUP_WITHOUT_LINK": "true",
+        "COLLECT_ANALYTICS": "false",
+        "LATEST_VERSION_CHECK": "false",
+        "SENTRY_DSN": "",
+        "FRONTEND_SENTRY_DSN": "",
+        "DEBUG": "false",
+        "HOST": public_url or "",
+        "CSRF_TRUSTED_ORIGINS": public_url or "",
+        "ALLOWED_HOSTS": ",".join(filter(None, hosts)),
+        "ML_BLOCK_LOCAL_IP": protected,
+        "SSRF_PROTECTION_ENABLED": protected,
+    }
+    # The prefixed name wins over any plain HOST or DEBUG in the user's shell.
+    return {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+
+
+def _spawn(
+    home: Home, port: int, settings: dict[str, str], lock: IO[bytes]
+) -> subprocess.Popen[bytes]:
+    program = installed_server()
+    home.database.mkdir(mode=0o700, exist_ok=True)
+    home.log_file.touch(mode=0o600)
+    log.info("starting Label Studio; the first start takes about a minute")
+    command = [str(program), "start", "--no-browser", "--enable-legacy-api-token"]
+    with home.log_file.open("ab") as output:
+        return subprocess.Popen(
+            [*command, "--internal-host", LOOPBACK, "--port", str(port)],
+            env={key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | settings,
+            cwd=home.database,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+            umask=0o077,
+        )
+
+
+def _wait_until_healthy(url: str, process: subprocess.Popen[bytes], home: Home) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    with requests.Session() as session:
+        session.trust_env = False  # a proxy cannot reach our loopback
+        while process.poll() is None and time.monotonic() < deadline:
+            try:
+                if session.get(f"{url}/health", timeout=30).ok:
+                    return
+            except requests.RequestException:
+                pass
+            time.sleep(0.5)
+    raise LexfusionError("the server did not start", path=home.log_file, cure="read this log")
+
+
+def _refuse_busy_port(port: int) -> None:
+    """Left alone, the server would move to the next port, and our token would go to a stranger."""
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        raise LexfusionError(
+            f"port {port} cannot be used ({os.strerror(error.errno or 0)})",
+            cure="choose another with --port",
+        ) from None
+
+
+def _checked_origin(url: str | None) -> str | None:
+    if url is not None and not re.fullmatch(r"https?://[\w.-]+(:\d+)?/?", url):
+        raise LexfusionError(
+            f"{url!r} is not a site's address", cure="write it as https://label.example.org"
+        )
+    return url and url.rstrip("/")
+
+
+def _started(home: Home) -> dict[str, Any]:
+    return home.read(home.server_file, "url", "port", "pid")
+
+
+def _lock_file(home: Home) -> IO[bytes]:
+    return (home.folder / "server.lock").open("ab")
+
+
+def _take(lock: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

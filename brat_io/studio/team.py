@@ -1,0 +1,133 @@
+"""An account and a project for each annotator, and how far each has got."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import requests
+
+from brat_io.studio.connection import Connection
+from brat_io.studio.home import Home, new_password
+from brat_io.studio.projects import (
+    MEMBER_MARK,
+    Json,
+    Project,
+    check_title,
+    create_project,
+    fetch_tasks,
+    find_family,
+    is_waiting,
+    members,
+    require_family,
+)
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally
+
+
+def set_up_team(
+    connection: Connection, home: Home, name: str, emails: Sequence[str], tally: Tally
+) -> dict[str, Project]:
+    """Create what is missing, and return each annotator's project. Passwords go to the home."""
+    addresses = list(dict.fromkeys(_address(email) for email in emails))
+    for address in addresses:
+        check_title(name + MEMBER_MARK + address.partition("@")[0])
+
+    def job() -> dict[str, Project]:
+        known = set(account_emails(connection).values())
+        for address in addresses:
+            if address not in known:
+                _sign_up(connection, address, _password(home, address))
+                tally["accounts created"] += 1
+        return {address: _own_project(connection, name, address, tally) for address in addresses}
+
+    return connection.retrying(job)
+
+
+def account_emails(connection: Connection) -> dict[int, str]:
+    return {user.id: (user.email or str(user.id)).lower() for user in connection.api.users.list()}
+
+
+def count_progress(connection: Connection, name: str) -> list[dict[str, Any]]:
+    def job() -> list[dict[str, Any]]:
+        family = require_family(connection, name)
+        return [{"project": p.title, **_counts(fetch_tasks(connection, p))} for p in family]
+
+    return connection.retrying(job)
+
+
+def _counts(tasks: list[Json]) -> dict[str, int]:
+    states = Tally(map(_state, tasks))
+    seconds = sum(a.get("lead_time") or 0 for task in tasks for a in task["annotations"])
+    return {
+        "tasks": len(tasks),
+        **{state: states[state] for state in ("done", "skipped", "begun", "waiting")},
+        "minutes": round(seconds / 60),
+    }
+
+
+def _state(task: Json) -> str:
+    if is_waiting(task):
+        return "waiting"
+    if any(not annotation["was_cancelled"] for annotation in task["annotations"]):
+        return "done"
+    return "skipped" if task["annotations"] else "begun"
+
+
+def _address(email: str) -> str:
+    address = email.strip().strip(",;，；").lower()
+    if not re.fullmatch(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", address, re.ASCII):
+        raise LexfusionError(
+            f"{email!r} is not an e-mail address",
+            cure="write it as li@example.org; no mail is sent",
+        )
+    return address
+
+
+def _password(home: Home, address: str) -> str:
+    """Saved before the account is made, so that a kill between the two loses nothing."""
+    passwords = home.read(home.accounts_file)
+    if address not in passwords:
+        passwords[address] = new_password()
+        home.write(home.accounts_file, passwords)
+    return str(passwords[address])
+
+
+def _sign_up(connection: Connection, address: str, password: str) -> None:
+    """The API cannot set a password, so fill in the form behind the organisation's invitation."""
+    invitation = connection.api.organizations.invites.get_invite_link()
+    form, query = f"{connection.url}/user/signup/", {"token": invitation.token}
+    try:
+        with requests.Session() as session:
+            session.trust_env = connection.use_proxy
+            session.get(form, params=query, timeout=120)
+            fields = {"email": address, "password": password}
+            fields["csrfmiddlewaretoken"] = session.cookies.get("csrftoken") or ""
+            reply = session.post(
+                form,
+                params=query,
+                data=fields,
+                headers={"Referer": form},
+                allow_redirects=False,
+                timeout=120,
+            )
+        made = reply.is_redirect
+    except requests.RequestException:  # its text would hold the invitation's token
+        made = False
+    if not made:
+        raise LexfusionError(
+            f"{connection.url} did not make an account for {address}",
+            cure="invite them from its Organization page, and run this again",
+        )
+
+
+def _own_project(connection: Connection, name: str, address: str, tally: Tally) -> Project:
+    description = f"For {address}"
+    team = members(find_family(connection, name), name)
+    for project in team:
+        if project.description == description:
+            return project
+    title = name + MEMBER_MARK + address.partition("@")[0]
+    if any(project.title == title for project in team):
+        title = name + MEMBER_MARK + address
+    tally["projects created"] += 1
+    return create_project(connection, title, description)

@@ -1,0 +1,176 @@
+"""From a paragraph's readings to its gold. What is still open is `doubtful` there."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from itertools import groupby
+from typing import Any
+
+from corpus_tools.agreement.readings import (
+    ADJUDICATION,
+    ASSISTED,
+    BLIND,
+    VOTES,
+    Paragraph,
+    Spans,
+)
+from corpus_tools.records import LabelOrigin, QuantityPhrase, Record, Triple
+
+# Set on a triple whose arrows did not say which word is first, nor did its characters.
+_ROLES_GUESSED = "review"
+_PERSONAL_FIELDS = frozenset(
+    {"annotator", "annotated_at", "lead_time", "task_url", "prefilled", "prefilled_by", "blind"}
+    | {"model", "uncertainty", ADJUDICATION, VOTES}
+)
+
+
+class Rule(StrEnum):
+    MAJORITY = "majority"
+    UNANIMOUS = "unanimous"
+
+
+@dataclass(frozen=True)
+class Policy:
+    rule: Rule = Rule.MAJORITY
+    check_positives: bool = False
+
+    def carries(self, votes: int, readers: int) -> bool:
+        return votes == readers if self.rule is Rule.UNANIMOUS else 2 * votes > readers
+
+    def fails(self, votes: int, readers: int) -> bool:
+        return self.carries(readers - votes, readers)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`review` is what a reviewer is shown, where the paragraph needs one."""
+
+    gold: Record
+    review: Record | None = None
+
+
+@dataclass
+class _Ballot:
+    triple: Triple
+    sure: set[str] = field(default_factory=set)
+    unsure: set[str] = field(default_factory=set)
+
+
+def adjudicate(paragraph: Paragraph, policy: Policy, decision: Record | None = None) -> Verdict:
+    """A reviewer's `decision` is final, whatever the votes."""
+    shared = _shared_record(paragraph)
+    if decision is not None:
+        reviewer = {"adjudicated_by": decision.extra.get("annotator") or "reviewer"}
+        triples = [_as_gold(triple, triple.doubtful) for triple in decision.triples]
+        extra = shared.extra | reviewer
+        return Verdict(replace(shared, triples=triples, ellipses=decision.ellipses, extra=extra))
+    readers = len(paragraph.readings)
+    ballots = _standing(_ballots(paragraph), policy, readers)
+    contested = _contested(ballots, policy, readers)
+    phrases, split_phrases = _vote_on_phrases(paragraph, policy)
+
+    def with_doubts(on_all: bool) -> list[Triple]:
+        return [_as_gold(b.triple, on_all or b.triple.spans in contested) for b in ballots]
+
+    gold = replace(shared, triples=with_doubts(policy.check_positives), ellipses=phrases)
+    if not split_phrases and not any(triple.doubtful for triple in gold.triples):
+        return Verdict(gold)
+    notes = [_note(ballot, shared.text, readers) for ballot in ballots]
+    notes += [f"{p.span.of(shared.text)} ({p.concept or '-'}): no agreement" for p in split_phrases]
+    extra = shared.extra | {ADJUDICATION: True, VOTES: "; ".join(notes)}
+    review = replace(
+        gold, triples=with_doubts(False), ellipses=phrases + split_phrases, extra=extra
+    )
+    return Verdict(gold, review)
+
+
+def _ballots(paragraph: Paragraph) -> list[_Ballot]:
+    ballots: dict[Spans, _Ballot] = {}
+    for annotator, reading in sorted(paragraph.readings.items()):
+        for triple in reading.triples:
+            ballot = ballots.setdefault(triple.spans, _Ballot(triple))
+            unsure = triple.doubtful or _ROLES_GUESSED in triple.extra
+            (ballot.unsure if unsure else ballot.sure).add(annotator)
+    return [ballots[spans] for spans in sorted(ballots)]
+
+
+def _standing(ballots: list[_Ballot], policy: Policy, readers: int) -> list[_Ballot]:
+    """Drop the outvoted, but not where readers saw the fusion word and only split on its pair."""
+    standing = []
+    for rivals in _by_fusion_word(ballots):
+        saw_the_word = set().union(*(ballot.sure | ballot.unsure for ballot in rivals))
+        settled = any(policy.carries(len(ballot.sure), readers) for ballot in rivals)
+        split = not settled and not policy.fails(len(saw_the_word), readers)
+        standing += [
+            b for b in rivals if split or b.unsure or not policy.fails(len(b.sure), readers)
+        ]
+    return standing
+
+
+def _contested(ballots: list[_Ballot], policy: Policy, readers: int) -> set[Spans]:
+    """What did not carry or is doubted, and two pairs that both carried for one fusion word."""
+    contested = set()
+    for rivals in _by_fusion_word(ballots):
+        carried = [ballot for ballot in rivals if policy.carries(len(ballot.sure), readers)]
+        for ballot in rivals:
+            if ballot.unsure or carried != [ballot]:
+                contested.add(ballot.triple.spans)
+    return contested
+
+
+def _by_fusion_word(ballots: Iterable[_Ballot]) -> Iterator[list[_Ballot]]:
+    return (list(rivals) for _, rivals in groupby(ballots, lambda ballot: ballot.triple.fusion))
+
+
+def _vote_on_phrases(
+    paragraph: Paragraph, policy: Policy
+) -> tuple[list[QuantityPhrase], list[QuantityPhrase]]:
+    """(the quantity phrases that carried, those that a reviewer must settle)."""
+    voters: dict[QuantityPhrase, set[str]] = defaultdict(set)
+    for annotator, reading in sorted(paragraph.readings.items()):
+        for phrase in reading.ellipses:
+            voters[QuantityPhrase(phrase.span, phrase.concept, phrase.antecedent)].add(annotator)
+    readers = len(paragraph.readings)
+    phrases = sorted(voters, key=lambda phrase: phrase.span)
+    carried = [phrase for phrase in phrases if policy.carries(len(voters[phrase]), readers)]
+    split = []
+    for span, group in groupby(phrases, lambda phrase: phrase.span):
+        rivals = list(group)
+        saw_it = set().union(*(voters[phrase] for phrase in rivals))
+        if all(phrase.span != span for phrase in carried) and not policy.fails(
+            len(saw_it), readers
+        ):
+            split += rivals
+    return carried, split
+
+
+def _as_gold(triple: Triple, doubtful: bool) -> Triple:
+    """A model's score says nothing about a triple that people have judged."""
+    return Triple(*triple.spans, kind=triple.kind, doubtful=doubtful, extra=_kept(triple.extra))
+
+
+def _kept(extra: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in extra.items() if key != _ROLES_GUESSED}
+
+
+def _note(ballot: _Ballot, text: str, readers: int) -> str:
+    doubts = f", {len(ballot.unsure)} in doubt" if ballot.unsure else ""
+    return f"{ballot.triple.words(text)}: {len(ballot.sure)} of {readers}{doubts}"
+
+
+def _shared_record(paragraph: Paragraph) -> Record:
+    """The paragraph without labels, with who read it and what they were shown."""
+    readings = [reading for _, reading in sorted(paragraph.readings.items())]
+    extra = {
+        k: v for r in reversed(readings) for k, v in r.extra.items() if k not in _PERSONAL_FIELDS
+    }
+    extra["annotators"] = sorted(paragraph.readings)
+    if paragraph.condition == BLIND:
+        extra["blind"] = True
+    elif paragraph.condition == ASSISTED:
+        models = {str(r.extra["prefilled_by"]) for r in readings if r.extra.get("prefilled_by")}
+        extra["prefilled_by"] = ", ".join(sorted(models))
+    origins = {reading.origin for reading in readings}
+    origin = LabelOrigin.MODEL if LabelOrigin.MODEL in origins else readings[0].origin
+    return Record(readings[0].id, readings[0].text, readings[0].doc, origin=origin, extra=extra)

@@ -1,0 +1,61 @@
+"""The agreement report, for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from corpus_tools.agreement.assistance import COUNTS
+from corpus_tools.agreement.measures import LEVELS
+
+
+def agreement_tables(report: dict[str, Any]) -> Iterator[Table]:
+    groups = report["conditions"]
+    if len(groups) > 1:
+        groups = groups | {"overall": report["overall"]}
+    columns = [_summary(figures) for figures in groups.values()]
+    if columns:
+        rows = ([name, *(column[name] for column in columns)] for name in columns[0])
+        yield plain_table("Agreement", ["", *groups], rows)
+        yield plain_table(
+            "F of each pair",
+            ["annotators", "condition", "paragraphs", *LEVELS],
+            (
+                ["\n".join(p["annotators"]), p["condition"], p["paragraphs"], *p["f1"].values()]
+                for p in report["pairs"]
+            ),
+        )
+    if report["assistance"]:
+        rows = ([name, *counts.values()] for name, counts in report["assistance"].items())
+        yield plain_table("What became of the model's guesses", ["annotator", *COUNTS], rows)
+
+
+def plain_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
+    for number, name in enumerate(header):
+        table.add_column(name, justify="right" if number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    return table
+
+
+def _summary(figures: dict[str, Any]) -> dict[str, object]:
+    return {
+        "paragraphs read by two or more": figures["paragraphs"],
+        "triples proposed in them": figures["proposed_triples"],
+        **{f"pairwise F, {level}": f1 for level, f1 in figures["f1"].items()},
+        "alpha, fusion words": figures["alpha"]["fusion_words"],
+        "alpha, paragraphs": figures["alpha"]["paragraphs"],
+        "consensus, triples": figures["consensus"],
+        "consensus, paragraphs": figures["paragraph_consensus"],
+    }
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "-" if value is None else str(value)

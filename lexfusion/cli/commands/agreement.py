@@ -1,0 +1,39 @@
+"""`lexfusion agreement`"""
+
+import json
+
+import typer
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally, print_counts
+from lexfusion.cli.options import TEAM, AsJson, Encoding
+from lexfusion.cli.studio_options import WorkInputs
+
+
+def agreement(inputs: WorkInputs, as_json: AsJson = False, encoding: Encoding = None) -> None:
+    """Measure how far annotators agree, and what they did with the model's guesses."""
+    from rich.console import Console
+
+    from corpus_tools.agreement import measure_agreement
+    from corpus_tools.agreement.tables import agreement_tables
+    from lexfusion.workflows.gold import read_work
+
+    tally = Tally()
+    report = measure_agreement(read_work(inputs, encoding, tally).paragraphs)
+    if not report["overall"]["paragraphs"] and not report["assistance"]:
+        raise LexfusionError(
+            "no paragraph was read by two annotators",
+            cure="give each one's work, with the same ids and texts",
+        )
+    if as_json:
+        print(json.dumps(report, ensure_ascii=False, indent=2))
+    else:
+        Console().print(*agreement_tables(report))
+    tally["annotators"] = len(report["annotators"])
+    tally["paragraphs"] = report["paragraphs"]
+    tally["read by two or more"] = report["overall"]["paragraphs"]
+    print_counts("agreement", tally)
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=TEAM)(agreement)

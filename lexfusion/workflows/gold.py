@@ -1,0 +1,144 @@
+"""From annotators' files to readings, and from readings to gold."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from brat_io import formats
+from corpus_tools.agreement import (
+    ADJUDICATION,
+    Paragraph,
+    Policy,
+    adjudicate,
+    gather,
+    paragraph_key,
+)
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally
+from corpus_tools.records import LabelOrigin, Record
+from corpus_tools.reserve import Reservation
+
+# On a record that was pushed as reserved, so that a forgotten --reserved leaks nothing.
+RESERVED = "reserved"
+
+Decisions = dict[str, Record]
+
+
+@dataclass
+class Work:
+    paragraphs: list[Paragraph]
+    decisions: Decisions
+
+
+@dataclass
+class Gold:
+    """`free` may be trained on; `reserved` is for testing alone; `for_review` is from both."""
+
+    free: list[Record] = field(default_factory=list)
+    reserved: list[Record] = field(default_factory=list)
+    for_review: list[Record] = field(default_factory=list)
+
+
+def read_work(paths: Sequence[Path], encoding: str | None, tally: Tally) -> Work:
+    """A record that names no annotator is the work of the file or folder that holds it."""
+
+    paths = [own for path in paths for own in _personal_folders(path)]
+    sources = zip(paths, _names(paths), strict=True)
+    work = sort_work(
+        (r for path, name in sources for r in _read(path, name, encoding, tally)), tally
+    )
+    if not work.paragraphs:
+        raise LexfusionError(
+            "the input holds no annotator's work", cure="name a pull, or a BRAT folder a person"
+        )
+    return work
+
+
+def _read(
+    path: Path, name: str, encoding: str | None, tally: Tally
+) -> Iterator[tuple[str, Record]]:
+    format = formats.recognise(path, encoding)
+    unsigned: dict[str, Record] = {}
+    for record in formats.read(path, format, encoding=encoding):
+        if format == "brat":
+            record = _as_corrected(record)
+        elif record.origin in (LabelOrigin.PREDICTED, LabelOrigin.DISTANT):
+            tally["unreviewed predictions left out"] += 1
+            continue
+        elif annotator := record.extra.get("annotator"):
+            yield str(annotator), record
+            continue
+        if unsigned.setdefault(paragraph_key(record), record).triples != record.triples:
+            raise LexfusionError(
+                f"holds paragraph {record.id!r} twice, with different labels",
+                path=path,
+                cure="give each annotator's work a file or folder of its own",
+            )
+        yield name, record
+
+
+def _personal_folders(path: Path) -> list[Path]:
+    """A folder whose subfolders annotate the same files holds a subfolder for each person."""
+    if not path.is_dir() or any(path.glob("*.ann")):
+        return [path]
+    files = {
+        sub: {f.relative_to(sub) for f in sub.rglob("*.ann")} for sub in sorted(path.glob("*/"))
+    }
+    copies = Counter(file for own in files.values() for file in own)
+    if max(copies.values(), default=0) < 2:
+        return [path]
+    return [sub for sub, own in files.items() if own]
+
+
+def _as_corrected(record: Record) -> Record:
+    """A record that a person has worked on in BRAT, which leaves its old origin in place."""
+    if record.origin in (LabelOrigin.PREDICTED, LabelOrigin.DISTANT):
+        model = record.extra.get("model") or record.origin
+        return record.relabelled(record.triples, LabelOrigin.PEOPLE, prefilled_by=str(model))
+    return record
+
+
+def sort_work(named: Iterable[tuple[str, Record]], tally: Tally) -> Work:
+    """A reviewer's decisions are kept apart, as they are no independent reading."""
+    readings, decided = [], []
+    for name, record in named:
+        (decided if record.extra.get(ADJUDICATION) else readings).append((name, record))
+    return Work(gather(readings, tally), latest_decisions(record for _, record in decided))
+
+
+def latest_decisions(records: Iterable[Record]) -> Decisions:
+    in_order = sorted(records, key=lambda record: str(record.extra.get("annotated_at") or ""))
+    return {paragraph_key(record): record for record in in_order}
+
+
+def settle(
+    work: Work, policy: Policy, reservation: Reservation, tally: Tally, min_readers: int = 1
+) -> Gold:
+    gold = Gold()
+    for paragraph in work.paragraphs:
+        decision = work.decisions.get(paragraph_key(paragraph.record))
+        if decision is None and len(paragraph.readings) < min_readers:
+            tally["paragraphs left out for too few readers"] += 1
+            continue
+        verdict = adjudicate(paragraph, policy, decision)
+        held = verdict.gold.extra.get(RESERVED) is True or reservation.holds(verdict.gold)
+        (gold.reserved if held else gold.free).append(verdict.gold)
+        if verdict.review:
+            gold.for_review.append(verdict.review)
+        if decision is not None:
+            tally["paragraphs decided by a reviewer"] += 1
+    tally["gold paragraphs"] = len(gold.free)
+    tally["cases"] = sum(len(record.cases) for record in gold.free)
+    tally["paragraphs awaiting review"] = len(gold.for_review)
+    if gold.reserved:
+        tally["reserved paragraphs"] = len(gold.reserved)
+    return gold
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    """Short names where they tell the inputs apart, as `li/work` and `wu/work` would not."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise LexfusionError("one input is named twice", cure="name each annotator's work once")
+    short = [Path(path.resolve().name.removesuffix(".gz")).stem for path in paths]
+    return short if len(set(short)) == len(short) else [str(path) for path in paths]

@@ -1,0 +1,133 @@
+"""A round's training data, and the contest between the last model and the new one."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from corpus_tools.agreement import paragraph_key
+from corpus_tools.files.atomic import write_folder
+from corpus_tools.files.manifest import MANIFEST, read_manifest, write_manifest
+from corpus_tools.progress import log
+from corpus_tools.records import Record, dumps
+from corpus_tools.reserve import Reservation, text_digest
+from corpus_tools.scoring import score_triples
+from corpus_tools.splits import load_corpus, save_corpus
+from models.loading import SHIPPED_MODEL, load_annotator
+from models.training.launch import train_model
+
+HISTORY_FORMAT = 1
+
+# A document's tenth never changes, so what judges a model in one round never trains the next.
+_DEV_TENTHS, _TUNING_TENTHS = (0, 1), (2,)
+
+
+@dataclass(frozen=True)
+class Data:
+    """Training stops and sets thresholds by `tuning`, so that `dev` favours neither model."""
+
+    train: list[Record]
+    tuning: list[Record]
+    dev: list[Record]
+    seed_source: list[Record]
+
+    @property
+    def fingerprint(self) -> str:
+        lines = sorted(map(dumps, [*self.train, *self.tuning, *self.dev]))
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
+def arrange(gold: list[Record], corpus: Path | None, reservation: Reservation) -> Data:
+    """A corpus adds its train split, and its dev split takes the place of the annotators' fifth."""
+    splits = load_corpus(corpus) if corpus else {"train": [], "dev": [], "test": []}
+    dev = list(reservation.without(splits["dev"] or _in_tenths(gold, _DEV_TENTHS)))
+    held_out = reservation | _covering([*dev, *splits["test"]])
+    own = list(held_out.without(gold))
+    relabelled = {text_digest(record.text) for record in own}
+    rest = [r for r in held_out.without(splits["train"]) if text_digest(r.text) not in relabelled]
+    train, tuning = _covering(_in_tenths(own + rest, _TUNING_TENTHS)).partition(own + rest)
+    if not (_has_case(train) and _has_case(tuning)):
+        train, tuning = own + rest, []
+    return Data(_renamed(train), _renamed(tuning), _renamed(dev), seed_source=own)
+
+
+class History:
+    """The rounds so far, kept in the folder's manifest. Models are named relative to the folder."""
+
+    def __init__(self, folder: Path, first_model: Path | None) -> None:
+        self.folder = folder
+        started = (folder / MANIFEST).exists()
+        saved = read_manifest(folder, "rounds", HISTORY_FORMAT) if started else {}
+        self.rounds: list[dict[str, Any]] = saved.get("rounds", [])
+        self.first: str | None = str(first_model.resolve()) if first_model else saved.get("first")
+        # Naming another first model starts a new line of descent.
+        self.best: str | None = saved.get("best") if self.first == saved.get("first") else None
+
+    @property
+    def model(self) -> Path:
+        return self.folder / self.best if self.best else Path(self.first or SHIPPED_MODEL)
+
+    def retrain(self, data: Data, options: dict[str, Any], device: str) -> dict[str, Any] | None:
+        """Go on from the best model, and keep the result as best only if it beats it on dev."""
+        fingerprint = json.dumps([data.fingerprint, self.first, options], sort_keys=True)
+        if self.rounds and self.rounds[-1]["fingerprint"] == fingerprint:
+            log.info("no new gold since the last round, so the model stays")
+            return None
+        if not (_has_case(data.seed_source) and _has_case(data.dev)):
+            log.info("too little gold to train on and to compare with, so the model stays")
+            return None
+        name, corpus = f"model-{len(self.rounds) + 1}", self.folder / "corpus"
+        save_corpus({"train": data.train, "dev": data.tuning, "test": []}, corpus, {})
+        train_model(corpus, self.folder / name, start=self.model, options=options, device=device)
+        last, new = (_dev_scores(m, data.dev, device) for m in (self.model, self.folder / name))
+        better = new["f1"]["all"] > last["f1"]["all"]
+        entry = {"last": last, "new": new, "adopted": better, "folder": name}
+        entry["dev_cases"] = sum(len(record.cases) for record in data.dev)
+        self.best = name if better else self.best
+        self.rounds.append(entry | {"fingerprint": fingerprint})
+        self.save()
+        return entry
+
+    def save(self) -> None:
+        fields = {"first": self.first, "best": self.best, "rounds": self.rounds}
+        with write_folder(self.folder) as draft:
+            write_manifest(draft, "rounds", HISTORY_FORMAT, fields)
+
+
+def _dev_scores(model: Path, dev: list[Record], device: str) -> dict[str, Any]:
+    annotator = load_annotator(model, device=device)
+    pairs = list(zip(dev, annotator.annotate(dev), strict=True))
+    groups = {
+        "all": pairs,
+        "blind": [pair for pair in pairs if pair[0].extra.get("blind")],
+        "assisted": [pair for pair in pairs if pair[0].extra.get("prefilled_by")],
+    }
+    f1 = {
+        name: score_triples(*zip(*group, strict=True)).f1 for name, group in groups.items() if group
+    }
+    return {"model": annotator.name, "f1": f1}
+
+
+def _in_tenths(records: Sequence[Record], tenths: Sequence[int]) -> list[Record]:
+    def tenth(doc: str) -> int:
+        return int(hashlib.sha256(doc.encode()).hexdigest(), 16) % 10
+
+    return [record for record in records if tenth(record.doc) in tenths]
+
+
+def _covering(records: Sequence[Record]) -> Reservation:
+    return Reservation(
+        frozenset(record.doc for record in records),
+        frozenset(text_digest(record.text) for record in records),
+    )
+
+
+def _has_case(records: Sequence[Record]) -> bool:
+    return any(record.cases for record in records)
+
+
+def _renamed(records: Sequence[Record]) -> list[Record]:
+    """Scoring matches by id, and two batches may have used the same ones."""
+    return [replace(record, id=paragraph_key(record)) for record in records]

@@ -1,0 +1,95 @@
+"""One turn of the loop: pull, adjudicate, grow the seeds, retrain, compare, push."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from brat_io.studio.choosing import Choice, Strategy, choose
+from brat_io.studio.connection import Connection
+from brat_io.studio.projects import find_family
+from brat_io.studio.pull import pull
+from brat_io.studio.push import Order, look, push
+from brat_io.studio.tasks import batches
+from corpus_tools.agreement import Policy, paragraph_key
+from corpus_tools.progress import Tally, log, print_counts, track
+from corpus_tools.records import Record, dump
+from corpus_tools.reserve import Reservation
+from lexfusion.workflows.gold import Gold, settle, sort_work
+from lexfusion.workflows.retraining import History, arrange
+from lexfusion.workflows.review import ReviewProject
+from models.loading import load_annotator
+from pseudo_data.seeds import add_accepted, load_seeds, save_seeds
+
+
+@dataclass(frozen=True)
+class Round:
+    """`folder` keeps the results. The model reads `consider` unseen paragraphs to choose from."""
+
+    connection: Connection
+    folder: Path
+    order: Order
+    policy: Policy
+    reservation: Reservation
+    consider: int
+    seeds: Path | None = None
+    model: Path | None = None
+    corpus: Path | None = None
+    epochs: int | None = None
+    device: str = "auto"
+
+    def run(self, pool: Iterable[Record]) -> dict[str, Any]:
+        """Returns the comparison, if a model was trained, and the model that was pushed with."""
+        history = History(self.folder, self.model)
+        seeds = load_seeds(self.seeds)
+        to_annotate = self._waiting_and_unseen(pool)  # first, as a bad input should fail early
+        data = arrange(self._gold().free, self.corpus, self.reservation)
+        grown = add_accepted(seeds, data.seed_source)
+        save_seeds(grown, self.folder / "seeds.tsv")
+        print_counts("seeds", Tally({"triples added": len(grown) - len(seeds)}))
+        options = {"epochs": self.epochs, "seed": self.order.choice.seed}
+        comparison = history.retrain(data, options, self.device)
+        choice = replace(self.order.choice, known={seed.words for seed in grown})
+        name = self._push(history.model, to_annotate, replace(self.order, choice=choice))
+        history.save()
+        return {"comparison": comparison, "model": name, "folder": str(history.model)}
+
+    def _gold(self) -> Gold:
+        connection, name = self.connection, self.order.name
+        pulled = pull(connection, connection.retrying(lambda: find_family(connection, name)))
+        for fault in pulled.faults:
+            log.warning("%s", fault)
+        dump(pulled.records, self.folder / "pulled.jsonl")
+        print_counts("pull", pulled.tally)
+        tally = Tally()
+        work = sort_work(((r.extra["annotator"], r) for r in pulled.records), tally)
+        gold = settle(work, self.policy, self.reservation, tally)
+        dump(gold.free, self.folder / "gold.jsonl")
+        dump(gold.reserved, self.folder / "test.jsonl")
+        if gold.for_review:
+            ReviewProject(connection, name).send(gold.for_review, tally)
+        print_counts("adjudicate", tally)
+        return gold
+
+    def _waiting_and_unseen(self, pool: Iterable[Record]) -> list[Record]:
+        """Waiting tasks are annotated again, so that they too show the better model's guesses."""
+        _, queue = self.connection.retrying(lambda: look(self.connection, self.order.name))
+        waiting = [
+            copies[0].record for copies in queue.values() if any(p.takes_guesses for p in copies)
+        ]
+        unseen = (r for r in self.reservation.without(pool) if paragraph_key(r) not in queue)
+        # A new lot each time, or the paragraphs passed over would fill every later sample.
+        sample = Choice(Strategy.RANDOM, self.consider, self.order.choice.seed + len(queue))
+        return waiting + choose(unseen, sample)
+
+    def _push(self, model: Path, records: Sequence[Record], order: Order) -> str:
+        annotator = load_annotator(model, device=self.device)
+        annotated = [
+            record
+            for batch in track(list(batches(records)), "annotating")
+            for record in annotator.annotate(batch)
+        ]
+        tally = Tally()
+        push(self.connection, annotated, order, tally)
+        print_counts("push", tally)
+        return annotator.name

@@ -1,0 +1,96 @@
+"""Label Studio's editor in headless Chromium, worked with mouse and keys as a person would."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
+
+# The box of each character of the text, with characters counted in code points.
+_CHARACTER_BOXES = """mark => {
+  const root = mark.parentElement;
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), boxes = [];
+  while (walker.nextNode()) {
+    let offset = 0;
+    for (const character of walker.currentNode.data) {
+      const range = document.createRange();
+      range.setStart(walker.currentNode, offset);
+      range.setEnd(walker.currentNode, offset += character.length);
+      const {left, right, top, bottom} = range.getBoundingClientRect();
+      const marked = walker.currentNode.parentElement.closest('.htx-highlight') !== null;
+      boxes.push({left, right, middle: (top + bottom) / 2, marked});
+    }
+  }
+  return boxes;
+}"""
+
+
+@contextmanager
+def logged_in(url, email, password):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
+        page = browser.new_page(viewport={"width": 1280, "height": 560})
+        page.set_default_timeout(60_000)
+        page.route(lambda address: not address.startswith(f"{url}/"), lambda route: route.abort())
+        page.goto(f"{url}/user/login/")
+        page.fill("input[name=email]", email)
+        page.fill("input[name=password]", password)
+        with page.expect_navigation(wait_until="commit"):
+            page.keyboard.press("Enter")
+        yield Editor(page)
+        browser.close()
+
+
+class Editor:
+    def __init__(self, page):
+        self.page = page
+
+    def start_labelling(self, project_link):
+        self.page.goto(f"{project_link}?labeling=1")
+        self.page.wait_for_selector(".htx-highlight")
+
+    def highlighted(self):
+        """The positions of the characters that are shown marked."""
+        return [position for position, box in enumerate(self._boxes()) if box["marked"]]
+
+    def mark(self, hotkey, span):
+        self.press(hotkey)
+        boxes, mouse = self._boxes(), self.page.mouse
+        first, last = boxes[span.start], boxes[span.end - 1]
+        marks = self.page.locator(".htx-highlight").count()
+        mouse.move(first["left"] + 2, first["middle"])
+        mouse.down()
+        mouse.move(last["right"] - 2, last["middle"], steps=4)
+        mouse.up()
+        self.page.locator(".htx-highlight").nth(marks).wait_for()
+
+    def link(self, source, target):
+        self.click(source)
+        self.press("Alt+r")
+        self.click(target)
+        self.press("u")
+
+    def click(self, span):
+        box = self._boxes()[span.start]
+        self.page.mouse.click(box["right"] - 4, box["middle"])
+        self._settle()
+
+    def press(self, keys):
+        self.page.keyboard.press(keys)
+        self._settle()
+
+    def submit(self):
+        def is_submission(reply):
+            return reply.request.method == "POST" and "/annotations" in reply.url
+
+        with self.page.expect_response(is_submission) as reply:
+            self.page.keyboard.press("Control+Enter")
+        assert reply.value.ok
+
+    def _boxes(self):
+        return self.page.locator(".htx-highlight").first.evaluate(_CHARACTER_BOXES)
+
+    def _settle(self):
+        """Longer than a double click, which the editor reads as another command."""
+        self.page.wait_for_timeout(600)

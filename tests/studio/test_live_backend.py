@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from models.loading import load_annotator
+from tests.studio.paragraphs import paragraph
+from tests.studio.site import plain_session
+
+pytestmark = pytest.mark.studio
+
+
+def test_the_server_gets_a_live_prediction(site, trained_model):
+    from brat_io.label_studio import record_to_result
+
+    raw = paragraph(5)
+    raw.triples.clear()
+    site.push([raw])
+    assert site.predictions() == []
+    annotator = load_annotator(trained_model)
+    [expected] = annotator.annotate([raw])
+    assert expected.triples
+
+    command = [sys.executable, "-m", "lexfusion", "studio", "serve", "--port", "0"]
+    command += ["--model", trained_model, "--project", site.name, "--user", "studio"]
+    environment = os.environ | {"LEXFUSION_BACKEND_PASSWORD": "open sesame"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment, **pipes) as backend:
+        try:
+            announcement = backend.stdout.readline()
+            assert announcement, backend.stderr.read()
+            assert plain_session().get(f"{announcement.split()[-1]}/health").status_code == 401
+            for _ in range(2):
+                shown = site.api("GET", f"projects/{site.project()['id']}/next")["predictions"]
+        finally:
+            backend.terminate()
+        assert site.home.credentials()["token"] not in "".join(backend.communicate())
+    [prediction] = shown
+    assert prediction["model_version"] == annotator.name
+    places = [item.get("value") for item in prediction["result"]]
+    assert places == [item.get("value") for item in record_to_result(expected)]
+    assert len(site.predictions()) == 1

@@ -1,0 +1,175 @@
+import httpx
+import pytest
+
+from brat_io.label_studio import record_to_result
+from corpus_tools.records import Record
+from corpus_tools.reserve import draw_reservation
+from tests.studio.paragraphs import guessed, paragraph, preannotated
+
+pytestmark = pytest.mark.studio
+
+
+def ids(tasks):
+    return [task["data"]["id"] for task in tasks]
+
+
+def test_two_thousand_paragraphs_pushed_twice_are_two_thousand_tasks(site):
+    records = preannotated(2000)
+    assert "2,000 tasks sent" in site.push(records).err
+    again = site.push(records).err
+    assert " 0 tasks sent" in again and "replaced" not in again
+    project = site.project()
+    assert (project["task_number"], project["total_predictions_number"]) == (2000, 2000)
+    assert project["model_version"] == "first-model"
+    assert "词汇融合标注指南" in project["expert_instruction"]
+    assert "Five tests" in project["expert_instruction"]
+
+
+@pytest.fixture
+def after_first_import(monkeypatch):
+    """Lets the server take the first import, and then puts `outcome()` in place of its reply."""
+    monkeypatch.setattr("brat_io.studio.tasks.BATCH_TASKS", 10)
+    send = httpx.HTTPTransport.handle_request
+
+    def arrange(outcome):
+        pending = [outcome]
+
+        def handle(transport, request):
+            reply = send(transport, request)
+            if request.url.path.endswith("/import") and pending:
+                reply.read()
+                return pending.pop()()
+            return reply
+
+        monkeypatch.setattr(httpx.HTTPTransport, "handle_request", handle)
+
+    return arrange
+
+
+def test_a_5xx_after_the_server_took_a_batch_makes_no_duplicate(site, after_first_import):
+    after_first_import(lambda: httpx.Response(502, text="Bad Gateway"))
+    assert "trying again" in site.push(preannotated(25)).err
+    assert ids(site.tasks()) == [f"p{n}" for n in range(25)]
+
+
+def test_a_killed_deal_is_finished_by_the_same_command(site, after_first_import):
+    def kill():
+        raise SystemExit(143)
+
+    site.studio("team", "li@example.org", "wu@example.org")
+    after_first_import(kill)
+    options = ("--count", 30, "--overlap", 0.4)
+    with pytest.raises(SystemExit):
+        site.push(preannotated(60), *options)
+    assert (len(site.tasks(" / li")), len(site.tasks(" / wu"))) == (10, 0)
+    site.push(preannotated(60), *options)
+    li, wu = ids(site.tasks(" / li")), ids(site.tasks(" / wu"))
+    assert (len(li), len(wu), len({*li, *wu}), len({*li} & {*wu})) == (21, 21, 30, 12)
+
+
+def test_an_unread_twin_is_removed(site):
+    site.push(preannotated(2))
+    first = site.tasks()[0]
+    site.api("POST", f"projects/{site.project()['id']}/import", json=[{"data": first["data"]}])
+    site.submit(site.tasks()[-1], paragraph(0))
+    site.push(preannotated(2))
+    assert [(t["data"]["id"], len(t["annotations"])) for t in site.tasks()] == [
+        ("p1", 0),
+        ("p0", 1),
+    ]
+
+
+def test_a_newer_model_replaces_predictions_and_touches_no_annotation(site):
+    site.push(preannotated(4))
+    site.submit(site.tasks()[0], paragraph(0))
+    before = site.tasks()[0]["annotations"]
+    newer = [guessed(Record(r.id, r.text), "second-model") for r in preannotated(4)]
+    assert "3 predictions replaced" in site.push(newer).err
+    assert site.tasks()[0]["annotations"] == before
+    versions = [p["model_version"] for p in sorted(site.predictions(), key=lambda p: p["task"])]
+    assert versions == ["first-model", *["second-model"] * 3]
+    assert site.project()["model_version"] == "second-model"
+    site.submit(site.tasks()[1], paragraph(1))
+    shown = [(r.extra["prefilled_by"], len(r.extra["prefilled"])) for r in site.pull()]
+    assert shown == [("first-model", 1), ("second-model", 0)]
+
+
+def test_the_count_tops_the_queue_up(site):
+    records = preannotated(20)
+    site.push(records, "--count", 3)
+    site.push(records, "--count", 3)
+    assert ids(site.tasks()) == ["p18", "p17", "p16"]
+    site.submit(site.tasks()[0], paragraph(18))
+    site.push(records, "--count", 3)
+    site.push(records, "--count", 1, "--choose", "uncertainty")
+    assert ids(site.tasks()) == ["p18", "p17", "p16", "p15", "p0"]
+    assert site.pull()[0].extra["chosen_by"] == "yield"
+
+
+def test_reserved_paragraphs_go_only_when_asked_for_and_stay_blind(site, cli, tmp_path):
+    records, reserved = preannotated(10), tmp_path / "reserved.json"
+    reservation = draw_reservation(records, documents=3)
+    reservation.save(reserved)
+    site.push(records, "--reserved", reserved)
+    assert not reservation.documents & set(ids(site.tasks()))
+    site.push(records, "--reserved", reserved, "--only-reserved", "--blind")
+    site.push(preannotated(10, "second-model"))
+    blind = site.tasks()[7:]
+    assert set(ids(blind)) == reservation.documents
+    assert not any(t["predictions"] or {"model", "uncertainty"} & t["data"].keys() for t in blind)
+    site.submit(blind[0], paragraph(int(blind[0]["data"]["id"][1:])))
+    [record] = site.pull()
+    assert record.extra["blind"] is True and "prefilled_by" not in record.extra
+    gold = cli("adjudicate", site.write([record]), "--test-output", tmp_path / "test.jsonl")
+    assert gold.out == "" and record.text in (tmp_path / "test.jsonl").read_text("utf-8")
+
+
+def test_only_sound_submitted_work_is_pulled(site):
+    site.push(preannotated(7))
+    kept, emptied, skipped, drafted, broken, twice, _unread = site.tasks()
+    site.submit(kept, paragraph(0))
+    site.submit(emptied, paragraph(4))
+    site.submit(skipped, paragraph(2), was_cancelled=True)
+    draft = {"result": record_to_result(paragraph(3))}
+    site.api("POST", f"tasks/{drafted['id']}/drafts", json=draft)
+    site.submit(broken, paragraph(4), result=record_to_result(paragraph(0))[:-1])
+    site.submit(twice, paragraph(4))
+    site.submit(twice, paragraph(5))
+    pulled = site.pull()
+    assert [(r.id, len(r.triples)) for r in pulled] == [("p0", 1), ("p1", 0), ("p5", 1)]
+    assert {(r.origin, r.extra["annotator"], r.extra["lead_time"]) for r in pulled} == {
+        ("annotators", site.home.credentials()["email"], 30)
+    }
+    [warning] = [line for line in site.studio("pull").err.splitlines() if "half a triple" in line]
+    assert f"{site.url}/projects/{site.project()['id']}/data?task={broken['id']}" in warning
+    counts = site.studio("progress", "--json").out
+    for state in ('"done": 4', '"skipped": 1', '"begun": 1', '"waiting": 1'):
+        assert state in counts
+
+
+def test_nothing_is_sent_until_all_is_checked(site, cli):
+    records = [*preannotated(3), Record("long", "长" * 100_001)]
+    result = cli("studio", "push", site.write(records), "--project", site.name)
+    assert result.status == 2 and "'long'" in result.err
+    assert site.api("GET", "projects", params={"title": site.name})["count"] == 0
+
+
+def test_the_environment_names_a_server_and_its_token_is_never_shown(site, cli, monkeypatch):
+    token = site.home.credentials()["token"]
+    monkeypatch.setenv("LEXFUSION_STUDIO", "nowhere")
+    monkeypatch.setenv("LABEL_STUDIO_URL", site.url + "/")
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
+    site.push(preannotated(2))
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", token[:-1])
+    refused = cli("studio", "pull", "--project", site.name)
+    assert refused.status == 2 and "refuses the token" in refused.err
+    assert token[:-1] not in refused.err + site.home.log_file.read_text()
+    for private in (site.home.folder, site.home.credentials_file, site.home.log_file):
+        assert private.stat().st_mode & 0o077 == 0
+
+
+def test_starting_again_finds_the_running_server(site, cli):
+    result = cli("studio", "start", "--local-backend")
+    assert result.status == 0 and site.url in result.out
+    assert site.home.credentials()["password"] not in result.out + result.err
+    assert "stop" in cli("studio", "start").err

@@ -1,0 +1,46 @@
+import json
+
+import pytest
+
+from corpus_tools.records import Words, load
+from corpus_tools.reserve import draw_reservation
+from pseudo_data.seeds import load_seeds
+from tests.studio.paragraphs import paragraph
+from tests.support import labelled
+
+pytestmark = pytest.mark.studio
+
+
+def test_rounds_learn_from_the_annotators_and_keep_the_reserved_out(site, raw_model, tmp_path):
+    secret = labelled("secret", "小区即将供应暖气，供暖前会先试水。", "供暖=供应+暖气")
+    truth = {record.id: record for record in [*map(paragraph, range(60)), secret]}
+    reserved, seeds = tmp_path / "reserved.json", tmp_path / "seeds.tsv"
+    draw_reservation([secret], documents=1).save(reserved)
+    seeds.write_text("fusion\tfirst\tsecond\n", "utf-8")
+    folder = site.home.folder / "rounds" / site.name
+
+    def run_round():
+        options = ["--model", raw_model, "--seeds", seeds, "--reserved", reserved, "--json"]
+        options += ["--count", 25, "--choose", "random", "--epochs", 30]
+        return json.loads(site.studio("round", site.write(truth.values()), *options).out)
+
+    first = run_round()
+    assert first["comparison"] is None and len(site.tasks()) == 25
+    site.push([secret], "--blind")
+    _left_waiting, *read = site.tasks()
+    for task in read:
+        site.submit(task, truth[task["data"]["id"]])
+
+    second = run_round()
+    scores = {which: second["comparison"][which]["f1"]["all"] for which in ("last", "new")}
+    assert scores["new"] > scores["last"] and second["model"] != first["model"]
+    waiting = {task["id"] for task in site.tasks() if not task["annotations"]}
+    versions = {p["model_version"] for p in site.predictions() if p["task"] in waiting}
+    assert len(waiting) == 25 and versions == {second["model"]}
+    learnt = {seed.words for seed in load_seeds(folder / "seeds.tsv")}
+    assert Words("调薪", "调整", "薪水") in learnt and Words("供暖", "供应", "暖气") not in learnt
+    assert [record.id for record in load(folder / "test.jsonl")] == ["secret"]
+    assert not any("暖气" in f.read_text("utf-8") for f in (folder / "corpus").glob("*.jsonl"))
+
+    assert run_round() == second | {"comparison": None}
+    assert len(site.tasks()) == 50
