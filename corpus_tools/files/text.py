@@ -44,6 +44,8 @@ def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
 
 def name_encoding(sample: bytes, name: str) -> str:
     """The encoding of a sample that ends where a line, or the file, ends."""
+    if not sample:
+        return "utf-8"
     found = UnicodeDammit(sample, user_encodings=["utf-8", "gb18030"]).original_encoding or "utf-8"
     if not found.lower().startswith(_ENCODINGS_OF_CHINESE):
         raise LexfusionError(

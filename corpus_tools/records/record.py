@@ -77,11 +77,6 @@ class Triple:
         """How many characters stand between the two separation words."""
         return self.first.gap(self.second)
 
-    @property
-    def is_forward(self) -> bool:
-        """Does the fusion word come before its pair is complete, and so refer forward?"""
-        return self.fusion < max(self.first, self.second)
-
     def words(self, text: str) -> Words:
         return Words(self.fusion.of(text), self.first.of(text), self.second.of(text))
 

@@ -1,7 +1,7 @@
 """Seed triples, and the table in which they are reviewed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -73,6 +73,18 @@ def load_seeds(path: StrPath | None = None, encoding: str | None = None) -> list
         except LexfusionError as error:
             raise error.at(display_name(path), line) from None
     return [seed for _, seed in seeds.values()]
+
+
+def load_seed_tables(paths: Sequence[StrPath] | None) -> list[Seed]:
+    """The seeds of several tables, or the shipped ones. Of two verdicts, the later one counts."""
+    if not paths:
+        return load_seeds()
+    merged: dict[Words, Seed] = {}
+    for path in paths:
+        for seed in load_seeds(path):
+            if seed.verdict or not merged.get(seed.words, seed).verdict:
+                merged[seed.words] = seed
+    return list(merged.values())
 
 
 def save_seeds(seeds: Iterable[Seed], path: StrPath) -> None:

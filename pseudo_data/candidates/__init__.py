@@ -1,0 +1,1 @@
+"""Triples that a paragraph might hold, with cheap features to rank them by."""

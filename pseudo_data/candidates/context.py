@@ -1,0 +1,79 @@
+"""Features of where a candidate's words stand in their paragraph."""
+
+import math
+from collections import Counter
+from functools import cache
+
+from corpus_tools.records import Span
+from pseudo_data.candidates.knowledge import class_features
+from pseudo_data.candidates.lattice import Cut
+from pseudo_data.candidates.search import Spans
+from pseudo_data.words import NAME_CLASSES, dictionary, is_han
+
+_JOINERS = ("的", "了", "、", "和与及或并", "，,：:", "“”《》（）()")
+
+
+class Context:
+    """One paragraph's features. Candidates share spans and pairs, so each is worked out once."""
+
+    def __init__(self, cut: Cut) -> None:
+        self._cut = cut
+        self._token_counts = Counter(cut.tokens)
+        self._span_features = cache(self._span)
+        self._pair_features = cache(self._pair)
+
+    def features(self, spans: Spans) -> list[float]:
+        fusion, first, second = spans
+        cut = self._cut
+        return [
+            *self._span_features(fusion),
+            *self._span_features(first),
+            *self._span_features(second),
+            *self._pair_features(first, second),
+            math.log1p(fusion.gap(first)),
+            math.log1p(fusion.gap(second)),
+            fusion < first,
+            fusion < second,
+            cut.sentence_at[fusion.start] == cut.sentence_at[first.start],
+            cut.clause_at[fusion.start]
+            in (cut.clause_at[first.start], cut.clause_at[second.start]),
+            math.log(len(cut.text)),
+        ]
+
+    def _span(self, span: Span) -> list[float]:
+        cut, known = self._cut, dictionary()
+        head, tail = cut.token(span.start), cut.token(span.end - 1)
+        before, after = cut.token(span.start - 1), cut.token(span.end)
+        return [
+            span.start in cut.boundaries,
+            span.end in cut.boundaries,
+            cut.within_one_token(span),
+            len(head),
+            len(tail),
+            known.log_count(head),
+            known.log_count(tail),
+            known.word_class(head) in NAME_CLASSES,
+            math.log1p(self._token_counts[span.of(cut.text)]),
+            len(before) * is_han(before),
+            len(after) * is_han(after),
+            before == "的",
+            after == "的",
+            *class_features(before)[:3],
+            *class_features(after)[:3],
+        ]
+
+    def _pair(self, first: Span, second: Span) -> list[float]:
+        cut = self._cut
+        left, right = sorted((first, second))
+        between = cut.text[left.end : right.start]
+        tokens = cut.tokens[cut.token_at[left.end - 1] + 1 : cut.token_at[right.start]]
+        classes = [dictionary().word_class(token)[:1] for token in tokens]
+        return [
+            first < second,
+            math.log1p(len(between)),
+            len(tokens),
+            cut.token_at[left.end - 1] == cut.token_at[right.start],
+            *(sum(map(between.count, marks)) for marks in _JOINERS),
+            *(classes.count(word_class) for word_class in "vnp"),
+            math.log(cut.text.count(cut.text[left.start : right.end])),
+        ]

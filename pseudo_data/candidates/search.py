@@ -1,0 +1,82 @@
+"""Enumerates a paragraph's candidate triples."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+
+from corpus_tools.records import Span, Words
+from pseudo_data.candidates.lattice import Cut, Lattice
+from pseudo_data.synonyms import Synonyms
+from pseudo_data.words import HAN_RUN
+
+Spans = tuple[Span, Span, Span]
+Pair = tuple[Span, Span]
+
+# The widest gap between the two words, by how many fusion characters they lend. Synonyms match by
+# chance far more often, so they get less room.
+MAX_GAP = {2: 14, 1: 6, 0: 4}
+# Of the places where one pair of words stands, a fusion word is offered only the nearest.
+_PLACES_OF_A_PAIR = 2
+
+
+def well_formed(words: Words) -> bool:
+    fusion, first, second = words
+    return first != second and fusion not in first and fusion not in second
+
+
+def find_candidates(cut: Cut, lattice: Lattice, synonyms: Synonyms) -> Iterator[Spans]:
+    """Yield (fusion, first, second), ordered by the fusion word's position."""
+    lenders: defaultdict[str, list[Span]] = defaultdict(list)
+    for span in lattice.words(cut):
+        word = span.of(cut.text)
+        # Synonyms only for words that one of jieba's cuts supports, or candidates multiply.
+        others = synonyms.get(word, ()) if cut.within_one_token(span) else ()
+        for character in {*word, *others}:
+            lenders[character].append(span)
+    pairs_of: dict[str, dict[Words, list[Pair]]] = {}
+    for fusion in _fusion_places(cut, lattice):
+        word = fusion.of(cut.text)
+        if word not in pairs_of:
+            pairs_of[word] = _pairs(cut, word, lenders[word[0]], lenders[word[1]])
+        surely_a_word = cut.edges(fusion) == 2 or (
+            cut.within_one_token(fusion) and lattice.is_word(word)
+        )
+        for words, pairs in pairs_of[word].items():
+            if surely_a_word or all(words.borrowed):
+                yield from ((fusion, *pair) for pair in nearest_pairs(fusion, pairs))
+
+
+def _fusion_places(cut: Cut, lattice: Lattice) -> Iterator[Span]:
+    for run in HAN_RUN.finditer(cut.text):
+        for start in range(run.start(), run.end() - 1):
+            span = Span(start, start + 2)
+            if cut.edges(span) or lattice.is_word(span.of(cut.text)):
+                yield span
+
+
+def _pairs(
+    cut: Cut, fusion: str, firsts: list[Span], seconds: list[Span]
+) -> dict[Words, list[Pair]]:
+    pairs: defaultdict[Words, list[Pair]] = defaultdict(list)
+    reach = max(MAX_GAP.values())
+    for first in firsts:
+        first_word = first.of(cut.text)
+        if fusion in first_word:
+            continue
+        begin = bisect_left(seconds, (first.start - 2 * reach, 0))
+        for second in seconds[begin : bisect_left(seconds, (first.end + reach + 1, 0))]:
+            if cut.sentence_at[first.start] == cut.sentence_at[second.start]:
+                words = Words(fusion, first_word, second.of(cut.text))
+                close = first.gap(second) <= MAX_GAP[sum(words.borrowed)]
+                if close and not first.overlaps(second) and well_formed(words):
+                    pairs[words].append((first, second))
+    return pairs
+
+
+def nearest_pairs(fusion: Span, pairs: list[Pair]) -> list[Pair]:
+    """The best few places of a pair: near the fusion word, with its own two words close."""
+    middle = bisect_left(pairs, (fusion,))
+    around = pairs[max(middle - 8, 0) : middle + 8]
+    free = [pair for pair in around if not any(map(fusion.overlaps, pair))]
+    free.sort(key=lambda pair: min(map(fusion.gap, pair)) + 8 * pair[0].gap(pair[1]))
+    return free[:_PLACES_OF_A_PAIR]

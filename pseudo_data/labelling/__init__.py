@@ -1,0 +1,1 @@
+"""Distant labelling: seeds matched against raw paragraphs."""

@@ -1,0 +1,70 @@
+"""New cases from old: another seed's words in a labelled case's places."""
+
+import random
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from corpus_tools.records import Record, Span, Triple, Words
+from pseudo_data.labelling.index import occurrences
+from pseudo_data.words import dictionary
+
+
+class Augmenter:
+    def __init__(self, seeds: Iterable[Words], seed: int = 0) -> None:
+        self._seed = seed
+        self._by_shape: defaultdict[tuple[str, ...], list[Words]] = defaultdict(list)
+        for words in sorted(seeds):
+            self._by_shape[_shape(words)].append(words)
+
+    def copies(self, record: Record, count: int) -> Iterator[Record]:
+        """Up to `count` copies, each in the record's own document, so that splits cannot leak."""
+        choices = random.Random(f"{self._seed}:{record.id}")
+        for number in range(1, count + 1) if record.cases else ():
+            old = choices.choice(record.cases).words(record.text)
+            if others := self._by_shape.get(_shape(old)):
+                new = choices.choice(others)
+                fresh = not any(word in record.text for word in new)
+                if fresh and (copy := _swap(record, old, new)):
+                    copy.id = f"{record.id}~{number}"
+                    yield copy
+
+
+def _shape(words: Words) -> tuple[str, ...]:
+    """Verb and object fit the places of verb and object, and so on."""
+    return tuple(dictionary().word_class(word)[:1] for word in (words.first, words.second))
+
+
+def _swap(record: Record, old: Words, new: Words) -> Record | None:
+    """Replace the words wherever they stand. None where that would cut into another label."""
+    text = record.text
+    edits = sorted(
+        (span, word)
+        for gone, word in zip(old, new, strict=True)
+        for span in occurrences(text, gone)
+    )
+    if any(left.overlaps(right) for (left, _), (right, _) in pairwise(edits)):
+        return None
+    ends = [span.end for span, _ in edits]
+    growth = [0, *accumulate(len(word) - (span.end - span.start) for span, word in edits)]
+
+    def moved(span: Span) -> Span:
+        return Span(*(offset + growth[bisect_right(ends, offset)] for offset in span))
+
+    kept = zip([0, *ends], edits, strict=False)
+    new_text = "".join(text[at : span.start] + word for at, (span, word) in kept) + text[ends[-1] :]
+    triples: list[Triple] = []
+    for triple in record.triples:
+        words = triple.words(text)
+        fusion, first, second = map(moved, triple.spans)
+        copy = replace(triple, fusion=fusion, first=first, second=second)
+        if words == old:
+            copy = replace(copy, extra={**copy.extra, "seed": str(new)})
+        elif copy.words(new_text) != words:
+            return None
+        triples.append(copy)
+    extra = {key: value for key, value in record.extra.items() if key != "hard_negatives"}
+    extra["augmented_from"] = record.id
+    return replace(record, text=new_text, triples=triples, ellipses=[], extra=extra)

@@ -1,0 +1,101 @@
+"""Labels paragraphs with seeds, as a step that the executor can share out."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+
+from corpus_tools.executor.step import Transform
+from corpus_tools.progress import Tally
+from corpus_tools.records import ROLES, LabelOrigin, Record, Span, Triple, Words
+from corpus_tools.reserve import Reservation
+from pseudo_data.labelling.index import SeedIndex
+from pseudo_data.labelling.placement import RECIPES
+from pseudo_data.seeds import Seed, Verdict
+
+# Of the paragraphs with neither a case nor a hard negative, one in this many is offered.
+_PLAIN_NEGATIVE_STRIDE = 4
+
+
+def usable_seeds(seeds: Iterable[Seed], min_score: float) -> dict[Words, float]:
+    """The seeds to label with, and the trust in each. A rejected one has none."""
+    trust = {}
+    for seed in seeds:
+        if seed.verdict is Verdict.ACCEPTED:
+            trust[seed.words] = 1.0
+        elif seed.verdict is Verdict.REJECTED:
+            trust[seed.words] = 0.0
+        elif not seed.verdict and (seed.score is None or seed.score >= min_score):
+            trust[seed.words] = 1.0 if seed.score is None else max(seed.score, 0.001)
+    return trust
+
+
+class Labeller:
+    def __init__(self, trust: dict[Words, float], recipe: str = "checked") -> None:
+        self._trust = trust
+        self._place = RECIPES[recipe]
+        self._index = SeedIndex(words for words, share in trust.items() if share)
+
+    @cached_property
+    def _rejected(self) -> SeedIndex:
+        return SeedIndex(words for words, share in self._trust.items() if not share)
+
+    def triples(self, text: str) -> list[Triple]:
+        """One triple for each occurrence of a fusion word: the surest that its seeds offer."""
+        best: dict[Span, tuple[tuple[float, ...], Triple]] = {}
+        for words in self._index.present(text):
+            for spans, confidence in self._place(text, words):
+                fusion, first, _ = spans
+                score = round(confidence * self._trust[words], 3)
+                # The guidelines ask for the shortest words, and the nearest pair.
+                rank = score, -len(words.first + words.second), -fusion.gap(first)
+                if fusion not in best or rank > best[fusion][0]:
+                    extra = {"seed": str(words)}
+                    best[fusion] = rank, Triple(*spans, score, LabelOrigin.DISTANT, extra=extra)
+        return [best[fusion][1] for fusion in sorted(best)]
+
+    def labelled(self, record: Record, triples: list[Triple]) -> Record:
+        """The record with these triples, and with the places where a rejected seed matches."""
+        text = record.text
+        negatives = [
+            dict(zip(ROLES, map(list, spans), strict=True))
+            for words in self._rejected.present(text)
+            for spans, _ in self._place(text, words)
+        ]
+        fields = {"hard_negatives": negatives} if negatives else {}
+        return record.relabelled(triples, LabelOrigin.DISTANT, **fields)
+
+
+@dataclass(frozen=True)
+class LabelStep:
+    trust: dict[Words, float]
+    recipe: str = "checked"
+    offer_negatives: bool = False
+    keep_all: bool = False
+    reserved: Reservation = Reservation()  # noqa: RUF009 (it is immutable)
+
+    @property
+    def fingerprint(self) -> str:
+        settings = (self.recipe, self.offer_negatives, self.keep_all, self.reserved.fingerprint)
+        described = repr((version("lexfusion"), sorted(self.trust.items()), settings))
+        return hashlib.sha256(described.encode()).hexdigest()
+
+    def start(self) -> Transform:
+        labeller = Labeller(self.trust, self.recipe)
+
+        def label(records: list[Record], tally: Tally) -> Iterator[Record]:
+            for record in self.reserved.without(records, tally) if self.reserved else records:
+                triples = labeller.triples(record.text)
+                if triples:
+                    tally["cases found"] += len(triples)
+                if triples or self.keep_all:
+                    yield labeller.labelled(record, triples)
+                elif self.offer_negatives:
+                    negative = labeller.labelled(record, [])
+                    drawn = zlib.crc32(record.text.encode()) % _PLAIN_NEGATIVE_STRIDE == 0
+                    if drawn or "hard_negatives" in negative.extra:
+                        yield negative
+
+        return label
