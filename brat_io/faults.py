@@ -1,6 +1,7 @@
-"""What a reader does with an annotation that cannot be right."""
+"""What readers do with an annotation that is wrong, and writers with one that does not fit."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from corpus_tools.errors import LexfusionError, ManyErrors
@@ -12,6 +13,7 @@ T = TypeVar("T")
 OnFault = Callable[[LexfusionError], None]
 
 _SHOWN_CHARS = 30
+_SKIP = "run convert with --skip-invalid"
 
 
 def refuse(error: LexfusionError) -> None:
@@ -24,23 +26,33 @@ def placed(on_fault: OnFault, path: str, line: int | None = None) -> OnFault:
 
 
 def screened(
-    read: Callable[[OnFault], Iterable[T]], skip_invalid: bool, tally: Tally | None
+    read: Callable[[OnFault, Tally], Iterable[T]], skip_invalid: bool, tally: Tally | None
 ) -> Iterator[T]:
     """Yield what `read` yields, then raise all its faults at once; or warn of each and count it."""
     faults: list[LexfusionError] = []
 
     def skip(error: LexfusionError) -> None:
         log.warning(f"skipped {error}")
-        if tally is not None:
-            tally["invalid annotations skipped"] += 1
+        counts["invalid annotations skipped"] += 1
 
-    yield from read(skip if skip_invalid else faults.append)
+    with reporting_losses(tally) as counts:
+        yield from read(skip if skip_invalid else faults.append, counts)
     if len(faults) == 1:
-        faults[0].cure = ", or ".join(filter(None, [faults[0].cure, "pass --skip-invalid"]))
+        faults[0].cure = ", or ".join(filter(None, [faults[0].cure, _SKIP]))
         raise faults[0]
     if faults:
-        cure = "mend them, or pass --skip-invalid"
+        cure = f"mend them, or {_SKIP}"
         raise ManyErrors(f"{len(faults):,} invalid annotations", errors=faults, cure=cure)
+
+
+@contextmanager
+def reporting_losses(tally: Tally | None) -> Iterator[Tally]:
+    """The tally in which to count what is left out. Where the caller keeps none, it is logged."""
+    counts = Tally() if tally is None else tally
+    yield counts
+    if tally is None:
+        for what, count in counts.items():
+            log.warning(f"{count:,} {what}")
 
 
 def quoted(text: object) -> str:

@@ -1,7 +1,7 @@
 """From marks and arrows back to triples and quantity phrases."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from brat_io.drawing import names
@@ -20,17 +20,23 @@ class Reading:
     """The labels in a drawing, whose arrows must all join marks that exist.
 
     `used` holds the ids of the marks and arrows that gave a label, and `rejected` of those that
-    were reported as faults. The rest are no concern of ours.
+    were reported as faults. The rest are no concern of ours. `orphans` are marks that lost an arrow
+    to a fault reported before: what is now missing there is not reported again.
     """
 
     def __init__(
-        self, text: str, marks: Sequence[Mark], arrows: Sequence[Arrow], on_fault: OnFault
+        self,
+        text: str,
+        marks: Sequence[Mark],
+        arrows: Sequence[Arrow],
+        on_fault: OnFault,
+        orphans: Set[str] = frozenset(),
     ) -> None:
         self.triples: list[Triple] = []
         self.ellipses: list[QuantityPhrase] = []
         self.used: set[str] = set()
         self.rejected: set[str] = set()
-        self._text, self._on_fault = text, on_fault
+        self._text, self._on_fault, self._orphans = text, on_fault, orphans
         self._marks = {mark.id: mark for mark in marks}
         self._links: dict[str, list[tuple[Arrow, Mark]]] = defaultdict(list)
         for arrow in arrows:
@@ -85,7 +91,8 @@ class Reading:
         except LexfusionError as error:
             error.line = group[0].line
             self.rejected |= ids
-            self._on_fault(error)
+            if self._orphans.isdisjoint(mark.id for mark in group):
+                self._on_fault(error)
 
     def _triples(self, group: list[Mark]) -> list[Triple]:
         fusion = Span(group[0].span.start, group[-1].span.end)
@@ -125,22 +132,16 @@ class Reading:
         )
 
     def _report_unlinked(self, marks: Sequence[Mark], arrows: Sequence[Arrow]) -> None:
+        excused = {*self.used, *self.rejected, *self._orphans}
         for arrow in arrows:
-            if self._marks[arrow.source].id in self.rejected:
-                self.rejected.add(arrow.target)  # the fault of its other end has been reported
-        for mark in marks:
-            if mark.label == names.SEPARATION and not (
-                mark.id in self.used or mark.id in self.rejected
-            ):
-                self.rejected.add(mark.id)
+            if arrow.source in self.rejected or arrow.target in self.rejected:
+                excused.update((arrow.source, arrow.target))
+        for mark in (mark for mark in marks if mark.label == names.SEPARATION):
+            self.rejected.add(mark.id)
+            if mark.id not in excused:
                 word = quoted(mark.span.of(self._text))
-                self._on_fault(
-                    LexfusionError(
-                        f"half a triple: the separation word {word} has no fusion word",
-                        line=mark.line,
-                        cure="link or remove it",
-                    )
-                )
+                problem = f"half a triple: the separation word {word} has no fusion word"
+                self._on_fault(LexfusionError(problem, line=mark.line, cure="link or remove it"))
 
 
 def _is_character(mark: Mark) -> bool:

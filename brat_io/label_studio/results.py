@@ -5,7 +5,7 @@ from typing import Any, TypeGuard
 
 from brat_io.drawing import names as kinds
 from brat_io.drawing.names import Names, our_name
-from brat_io.drawing.reading import Reading
+from brat_io.drawing.reading import REVIEW, Reading
 from brat_io.drawing.shapes import Arrow, Drawing, Mark
 from brat_io.faults import OnFault, quoted
 from brat_io.label_studio import config
@@ -76,17 +76,21 @@ class ResultReader:
         self.names, self.tally = names, tally
         self.miscount = Miscount(text)
 
-    def read(self, result: list[Json]) -> Reading:
+    def read(self, result: list[Json], submitted: bool = False) -> Reading:
         regions = [item for item in result if item.get("type") == "labels"]
         relations = [item for item in result if item.get("type") == "relation"]
         marks = self._marks(regions)
+        for mark in marks.values() if submitted else ():
+            mark.details.pop(REVIEW, None)  # whoever submitted it has reviewed it
         for item in result:
             if item.get("type") not in ("labels", "relation"):
                 self._apply_control(item, marks.get(str(item.get("id"))))
         drawn = {str(item.get("id")) for item in regions}
         found = (self._arrow(item, n, marks, drawn) for n, item in enumerate(relations))
         arrows = [arrow for arrow in found if arrow]
-        reading = Reading(self.text, list(marks.values()), arrows, self.on_fault)
+        ends = [{str(item.get("from_id")), str(item.get("to_id"))} for item in relations]
+        orphans = {end for pair in ends if not pair <= marks.keys() for end in pair}
+        reading = Reading(self.text, list(marks.values()), arrows, self.on_fault, orphans)
         ids = {*marks, *(arrow.id for arrow in arrows)}
         if others := len(ids - reading.used - reading.rejected):
             self.tally["regions and arrows of other kinds dropped"] += others

@@ -30,11 +30,11 @@ def iter_load(
     """The records of an export, or of a file of tasks: a JSON list, one task, or a task a line."""
     name = display_name(path)
 
-    def read(on_fault: OnFault) -> Iterator[Record]:
+    def read(on_fault: OnFault, counts: Tally) -> Iterator[Record]:
         for number, (line, task) in enumerate(_tasks(read_text(path, encoding), name), 1):
             task = _in_full_form(task, number, name, line)
             report, place = placed(on_fault, name, line), f"{name}:{line}:"
-            yield from task_to_records(task, report, names=names, tally=tally, place=place)
+            yield from task_to_records(task, report, names=names, tally=counts, place=place)
 
     return screened(read, skip_invalid, tally)
 

@@ -66,7 +66,10 @@ def task_to_records(
         submitted = [entry for entry in annotations if not entry.get("was_cancelled")]
         if skips := len(annotations) - len(submitted):
             tally["cancelled annotations left out"] += skips
-        return [_annotated(bare, entry, reader.read(entry["result"])) for entry in submitted]
+        return [
+            _annotated(bare, entry, reader.read(entry["result"], submitted=True))
+            for entry in submitted
+        ]
     if predictions:
         newest = max(reversed(predictions), key=lambda entry: str(entry.get("created_at", "")))
         if len(predictions) > 1:
@@ -74,7 +77,11 @@ def task_to_records(
         return [_predicted(bare, newest, reader.read(newest["result"]))]
     if task.get("predictions"):
         tally["tasks whose predictions the export holds only as ids"] += 1
-    return [bare]
+    try:
+        return [record_from_json(task["data"] | {"id": bare.id})]  # with any labels of its own
+    except LexfusionError as error:
+        report(error)
+        return []
 
 
 def _bare_record(task: Any) -> Record:
