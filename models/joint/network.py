@@ -60,7 +60,9 @@ class Reader(nn.Module):
         if self.settings.hints:
             character_hints, pair_hints = echo_hints(bert, batch.codes)
             parts.append(character_hints)
-        vectors = self.dropout(torch.cat(parts, -1))
+        vectors = torch.cat(parts, -1)
+        # One mask for a whole text, as in Dozat and Manning: far fewer random numbers.
+        vectors = vectors * self.dropout(torch.ones_like(vectors[:, :1]))
         if self.adapter:
             vectors = self.adapter(vectors, batch.mask)
         return Reading(vectors, pair_hints, sense_weights)
