@@ -26,7 +26,13 @@ from corpus_tools.records import Record
 
 _OPENING_BYTES = 1 << 16
 _BRAT_FILES = (".ann", "annotation.conf")
-_BY_SUFFIX = {".jsonl": "jsonl", ".conll": "conll", ".umr": "camr", ".amr": "camr"}
+_BY_SUFFIX = {
+    ".jsonl": "jsonl",
+    ".json": "label-studio",
+    ".conll": "conll",
+    ".umr": "camr",
+    ".amr": "camr",
+}
 _JSON_DOCUMENT = re.compile(r"\s*(\[\s*(\{|\]\s*\Z)|\{[ \t]*\n)")
 _CONLL = re.compile(
     r"(?:\s*(?:#|-DOCSTART-)[^\n]*\n)*?\s*"

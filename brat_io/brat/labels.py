@@ -40,11 +40,21 @@ def read_labels(
     orphans = {target for targets in links if not bad.isdisjoint(targets) for target in targets}
     lines = without(lines, bad)
     page = _Page(lines, text)
-    remarks = {line.id for line in lines if page.apply_remark(line, on_fault)}
+    remarks, damaged = set(), set()
+    for line in lines:
+        try:
+            if page.apply_remark(line):
+                remarks.add(line.id)
+        except LexfusionError as error:
+            error.line = line.number
+            on_fault(error)
+            damaged.add(line.id)
     reading = Reading(text, list(page.marks.values()), page.arrows, on_fault, orphans)
     triggers = {line.targets[0] for line in lines if line.kind == "E" and line.id in reading.used}
     ours = reading.used | remarks | triggers
-    return Labels(reading.triples, reading.ellipses, without(lines, reading.rejected), ours)
+    return Labels(
+        reading.triples, reading.ellipses, without(lines, reading.rejected | damaged), ours
+    )
 
 
 def _in_our_names(line: Line, names: Names) -> Line:
@@ -104,7 +114,7 @@ class _Page:
             for role, target in zip(roles, targets, strict=True):
                 self.arrows.append(Arrow(line.id, role, line.id, target, line.number))
 
-    def apply_remark(self, line: Line, on_fault: OnFault) -> bool:
+    def apply_remark(self, line: Line) -> bool:
         """Put an attribute or a note on the mark that it is about. False if it is none of ours."""
         if line.kind not in ("A", "#") or not line.targets:
             return False
@@ -119,7 +129,7 @@ class _Page:
         elif line.kind == "#" and line.type == NOTE and line.value:
             mark.details["note"] = line.value
         elif line.kind == "#" and line.type == DETAILS_NOTE:
-            _apply_details(line, mark, on_fault)
+            _apply_details(line, mark)
         else:
             return False
         return True
@@ -133,15 +143,9 @@ class _Page:
         return bool(fusions)
 
 
-def _apply_details(line: Line, mark: Mark, on_fault: OnFault) -> None:
-    try:
-        details = parse_json(line.value or "")
-        if not isinstance(details, dict):
-            raise LexfusionError("the note is not a JSON object", cure="remove the line")
-    except LexfusionError as error:
-        error.line = line.number
-        on_fault(error)
-        return
+def _apply_details(line: Line, mark: Mark) -> None:
+    if not isinstance(details := parse_json(line.value or ""), dict):
+        raise LexfusionError("the note is not a JSON object", cure="remove the line")
     mark.details = details | mark.details
     if mark.concept is None:
         mark.concept = details.get("concept")

@@ -48,6 +48,8 @@ def iter_load(
             except LexfusionError as error:
                 on_fault(error)
                 continue
+            if _ANNOTATIONS not in document and not is_archive(path):  # those omit empty files
+                counts["texts without an .ann file"] += 1
             _hand_over_confs(record, name, confs)
             yield record
 
@@ -121,8 +123,6 @@ def _read_document(
     lines: list[str] = []
     if annotations := document.get(_ANNOTATIONS):
         lines = _read_annotations(record, annotations, encoding, names, on_fault, tally)
-    else:
-        tally["texts without an .ann file"] += 1
     try:
         if file := document.get(sidecar.SUFFIX):
             record = sidecar.with_sidecar(record, _json_of(file))

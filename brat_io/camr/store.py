@@ -29,7 +29,9 @@ _OPENING_LINES = 200
 _NO_GRAPHS_EXPECTED = re.compile(r"(?i)(^|/)(readme|licen[cs]e)[^/]*$|\.sentences\.txt$")
 _FORMS = {
     "umr": re.compile(r"^# ?sentence level graph", re.MULTILINE | re.IGNORECASE),
-    "tuples": re.compile(r"^(sid\s+nid1\s|\S+\s+x0\s+root\s)", re.MULTILINE | re.IGNORECASE),
+    "tuples": re.compile(
+        r"\bnid1\W+concept1\b|\bconcept1\W+nid1\b|^\S+\s+x0\s+root\s", re.MULTILINE | re.IGNORECASE
+    ),
     "text": re.compile(r"^[ \t]*# ?::(id|snt|wid|tok)\s", re.MULTILINE),
 }
 
@@ -55,7 +57,7 @@ def iter_graphs(
     """Stream the graphs of a file, a folder or an archive. Tuples need their `sentences`."""
 
     def read(on_fault: OnFault, counts: Tally) -> Iterator[Graph]:
-        found = False
+        found = passed_over = False
         for name, member, lines in _files(path, encoding):
             opening = list(islice(lines, _OPENING_LINES))
             form = form_of("\n".join(text for _, text in opening))
@@ -63,11 +65,12 @@ def iter_graphs(
                 if member and not _NO_GRAPHS_EXPECTED.search(member):
                     log.warning(f"{name}: holds no CAMR, PENMAN or UMR graphs")
                     counts["files without graphs passed over"] += 1
+                passed_over = True
                 continue
             found = True
             file = _File(name, member, on_fault, counts)
             yield from file.graphs(form, chain(opening, lines), sentences, encoding)
-        if not found:
+        if passed_over and not found:
             cure = "a graph needs its '# ::snt' or 'Words:' line"
             raise LexfusionError("holds no CAMR, PENMAN or UMR graphs", path=path, cure=cure)
 

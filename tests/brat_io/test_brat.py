@@ -159,6 +159,13 @@ def test_every_fault_is_reported_once_and_can_be_skipped(tmp_path):
     assert not any(record.extra for record in kept)
 
 
+def test_a_damaged_note_costs_only_itself(tmp_path):
+    document(tmp_path, [*TRIPLE, '#1\tLexfusion T1\t{"score": '])
+    with pytest.raises(LexfusionError, match=r"d\.ann:6: not valid JSON"):
+        brat.load(tmp_path)
+    assert brat.load(tmp_path, skip_invalid=True) == [labelled("d", TEXT, "降息=下调+利率")]
+
+
 def test_other_annotations_are_carried_when_the_triples_change(tmp_path):
     lines = [*FOREIGN, "", "a stray line", *TRIPLE, "A2\tSize T2 small"]
     [record] = brat.load(document(tmp_path / "in", lines))

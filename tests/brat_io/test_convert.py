@@ -46,6 +46,20 @@ def test_news_and_text_go_to_the_corpus_readers(tmp_path, source):
         assert [record.text for record in formats.read(path)] == ["银行降息。"]
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "message"),
+    [
+        ("in.json", '// exported\n[{"data": {"text": "甲"}}]', "not valid JSON"),
+        ("in.csv", "sid,nid1,concept1\n1,x0,root\n", "separate them with tabs"),
+    ],
+)
+def test_a_spoilt_annotation_file_is_not_taken_for_text(cli, tmp_path, name, source, message):
+    (tmp_path / name).write_text(source)
+    (tmp_path / "in.sentences.txt").write_text("1\t甲\n")
+    result = cli("convert", tmp_path / name, "--to", "jsonl", "-o", "-")
+    assert (result.status, message in result.err) == (2, True)
+
+
 def test_a_fault_leaves_the_old_output_and_can_be_skipped(cli, corpus, tmp_path):
     corpus.write_text(corpus.read_text() + '{"id": "x"}\n')
     (tmp_path / "out").write_text("old")
