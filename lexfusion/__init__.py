@@ -1,1 +1,24 @@
-"""Build Chinese lexical-fusion corpora with a model in the loop."""
+"""Build Chinese lexical-fusion corpora with a model in the loop.
+
+These names and the commands are the public interface. The other packages may change.
+"""
+
+from lexfusion.shadowing import refuse_shadows
+
+refuse_shadows()
+
+from corpus_tools.errors import LexfusionError  # noqa: E402
+from corpus_tools.records import QuantityPhrase, Record, Span, Triple  # noqa: E402
+from lexfusion.api import Model, load, read, write  # noqa: E402
+
+__all__ = [
+    "LexfusionError",
+    "Model",
+    "QuantityPhrase",
+    "Record",
+    "Span",
+    "Triple",
+    "load",
+    "read",
+    "write",
+]

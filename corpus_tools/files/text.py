@@ -11,8 +11,6 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, cast
 
-from bs4 import UnicodeDammit
-
 from corpus_tools.errors import LexfusionError
 from corpus_tools.limits import MAX_LINE_CHARS
 
@@ -44,6 +42,8 @@ def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
 
 def name_encoding(sample: bytes, name: str) -> str:
     """The encoding of a sample that ends where a line, or the file, ends."""
+    from bs4 import UnicodeDammit  # a tenth of a second, which `--help` should not wait for
+
     if not sample:
         return "utf-8"
     found = UnicodeDammit(sample, user_encodings=["utf-8", "gb18030"]).original_encoding or "utf-8"

@@ -115,3 +115,9 @@ class Record:
         """A copy with these triples in place of its own."""
         kept = {key: value for key, value in self.extra.items() if key not in _LABEL_FIELDS}
         return replace(self, triples=triples, origin=origin, extra=kept | fields)
+
+    def _repr_html_(self) -> str:
+        """How a notebook draws it."""
+        from corpus_tools.report.highlight import record_html
+
+        return record_html(self)

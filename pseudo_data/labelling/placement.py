@@ -95,6 +95,8 @@ def _fit(text: str, span: Span) -> float:
         )
         return 0.0 if any(thief in known for thief in thieves) else _INSIDE_A_WORD
     host = window[left:right]
-    if known.word_class(host) in _NAMES_AND_IDIOMS:
+    at_an_edge = left == start or right == end
+    splits_it = any(start < left + offset < end for offset, _ in known.parts(host))
+    if splits_it or not at_an_edge or known.word_class(host) in _NAMES_AND_IDIOMS:
         return 0.0
     return _INSIDE_A_WORD

@@ -1,0 +1,131 @@
+# `make help` lists the targets. Set a variable as in: make CORPUS=SogouCA.tar.gz GOLD=brat/
+
+# Your own news, glosses and test annotations. Without them, the default data is used.
+CORPUS ?=
+LEXICON ?=
+GOLD ?=
+# Reviewed seeds, and documents set aside by `lexfusion reserve`.
+SEEDS ?= data/seeds.tsv
+RESERVED ?= $(LEXFUSION_RESERVED)
+# Paragraphs to mine seeds from, and to pre-annotate.
+MINE ?= 20000
+SAMPLE ?= 3000
+LABEL_FLAGS ?= --min-score 0.95 --cap 20 --negatives 0.2
+TRAIN_FLAGS ?= --preset quick
+WORKERS ?= 2
+BUILD ?= build
+VENV ?= .venv
+PYTHON3 ?= python3
+
+PYTHON = $(VENV)/bin/python
+LEXFUSION = $(VENV)/bin/lexfusion
+INSTALL = $(PYTHON) -m pip install --quiet --constraint constraints.txt
+ENV = $(VENV)/.installed
+STUDIO_ENV = $(VENV)/.installed-studio
+TEST_ENV = $(VENV)/.installed-test
+BENCHMARK = $(BUILD)/benchmark/train.jsonl $(BUILD)/benchmark/dev.jsonl $(BUILD)/benchmark/test.jsonl
+MODEL = $(BUILD)/model/manifest.json
+
+MAKEFLAGS += --no-builtin-rules
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+# It holds your verdicts, and lexfusion replaces it whole or not at all.
+.PRECIOUS: $(BUILD)/seeds.tsv
+.PHONY: all corpora model preannotate report experiments test bench clean help
+
+include make/watch.mk
+$(foreach name,CORPUS LEXICON GOLD SEEDS RESERVED,$(eval $(call watch,$(name))))
+$(foreach name,MINE SAMPLE LABEL_FLAGS TRAIN_FLAGS,$(eval $(call watch_value,$(name))))
+
+all: corpora model preannotate report ## Everything from the lexicon to the report (the default)
+
+corpora: $(BENCHMARK) ## Mine seeds, label the news, and split it into build/benchmark
+
+model: $(MODEL) ## Train the joint model into build/model
+
+preannotate: $(BUILD)/preannotated.jsonl ## Pre-annotate SAMPLE paragraphs, with the better of that model and the shipped one
+
+report: $(BUILD)/report.html ## Write Table 2, the plots and the test scores to build/report.html
+
+experiments: $(BENCHMARK) | $(ENV) ## Train the paper's seven variants, and write Tables 3 and 4
+	$(LEXFUSION) experiments $(BUILD)/benchmark -o $(BUILD)/experiments
+
+test: $(TEST_ENV) ## Run ruff, mypy, import-linter and pytest
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+	$(PYTHON) -m pytest
+
+bench: $(MODEL) $(BUILD)/news.jsonl | $(TEST_ENV) ## Measure speed and accuracy against their targets
+	$(PYTHON) -m tests.benchmarks $(BUILD)
+
+clean: ## Remove what can be built again; build/seeds.tsv, with your verdicts, stays
+	test ! -d $(BUILD) || find $(BUILD) -mindepth 1 -maxdepth 1 ! -name seeds.tsv -exec rm -rf {} +
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "%-13s %s\n", $$1, $$2}'
+
+$(ENV): pyproject.toml constraints.txt
+	$(PYTHON3) -m venv $(VENV)
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable .
+	@touch $@
+
+$(STUDIO_ENV): $(ENV)
+	$(INSTALL) --editable ".[studio]"
+	@touch $@
+
+$(TEST_ENV): $(ENV)
+	$(INSTALL) --editable ".[dask,studio,test]"
+	@touch $@
+
+$(BUILD)/news.jsonl: $(BUILD)/inputs/CORPUS | $(ENV)
+	$(LEXFUSION) $(if $(CORPUS),convert $(call quote,$(CORPUS)) --to jsonl,data news) -o $@
+
+$(BUILD)/glosses.jsonl: $(BUILD)/inputs/LEXICON | $(ENV)
+	$(LEXFUSION) $(if $(LEXICON),lexicon import $(call quote,$(LEXICON)),data glosses) -o $@
+
+$(BUILD)/gold.jsonl: $(BUILD)/inputs/GOLD data/peoples-daily-test.jsonl | $(ENV)
+	$(LEXFUSION) $(if $(GOLD),convert $(call quote,$(GOLD)) --to jsonl,data gold) -o $@
+
+# The test documents and your own reservation, which mining and labelling must not see.
+$(BUILD)/reserved.json: $(BUILD)/gold.jsonl $(BUILD)/inputs/RESERVED | $(ENV)
+	@rm -f $@.partial
+	$(if $(RESERVED),cat $(call quote,$(RESERVED)) > $@.partial)
+	$(LEXFUSION) reserve $< --share 1 --extend -o $@.partial
+	@mv $@.partial $@
+
+$(BUILD)/mined-news.jsonl: $(BUILD)/news.jsonl $(BUILD)/reserved.json $(BUILD)/inputs/MINE | $(ENV)
+	$(LEXFUSION) sample $< --count $(MINE) --reserved $(BUILD)/reserved.json -o $@
+
+$(BUILD)/seeds.tsv: $(BUILD)/glosses.jsonl $(BUILD)/mined-news.jsonl | $(ENV)
+	$(LEXFUSION) seeds mine $< --corpus $(BUILD)/mined-news.jsonl -o $@
+
+$(BUILD)/pseudo.jsonl: $(BUILD)/news.jsonl $(BUILD)/seeds.tsv $(BUILD)/reserved.json \
+		$(BUILD)/inputs/SEEDS $(BUILD)/inputs/LABEL_FLAGS | $(ENV)
+	$(LEXFUSION) label $< --seeds $(call quote,$(SEEDS)) --seeds $(BUILD)/seeds.tsv $(LABEL_FLAGS) \
+		--reserved $(BUILD)/reserved.json --workers $(WORKERS) --coverage $(BUILD)/coverage.tsv -o $@
+
+# A pattern rule, because that is how every make knows that one recipe writes all three.
+%/benchmark/train.jsonl %/benchmark/dev.jsonl %/benchmark/test.jsonl: %/pseudo.jsonl %/gold.jsonl | $(ENV)
+	$(LEXFUSION) split $< --test $*/gold.jsonl -o $*/benchmark
+
+$(MODEL): $(BENCHMARK) $(BUILD)/inputs/TRAIN_FLAGS | $(ENV)
+	$(LEXFUSION) train $(BUILD)/benchmark $(TRAIN_FLAGS) -o $(BUILD)/model
+
+$(BUILD)/test-predicted.jsonl: $(BUILD)/benchmark/test.jsonl $(MODEL) | $(ENV)
+	$(LEXFUSION) annotate $< --model $(BUILD)/model -o $@
+
+$(BUILD)/report.html: $(BENCHMARK) $(BUILD)/test-predicted.jsonl | $(ENV)
+	$(LEXFUSION) stats $(BUILD)/benchmark --predicted $(BUILD)/test-predicted.jsonl --html $@
+
+$(BUILD)/unlabelled.jsonl: $(BUILD)/news.jsonl $(BUILD)/pseudo.jsonl $(BUILD)/inputs/SAMPLE | $(ENV)
+	$(LEXFUSION) sample $< --count $(SAMPLE) --exclude $(BUILD)/pseudo.jsonl \
+		--reserved $(BUILD)/reserved.json -o $@
+
+$(BUILD)/preannotated.jsonl: $(BUILD)/unlabelled.jsonl $(MODEL) models/shipped/fusion/manifest.json | $(ENV)
+	better=$$($(LEXFUSION) pick $(BUILD)/benchmark/dev.jsonl $(BUILD)/model) && \
+		$(LEXFUSION) annotate $< --model "$$better" --workers $(WORKERS) -o $@
+
+include $(filter-out make/watch.mk,$(sort $(wildcard make/*.mk)))
