@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from brat_io.camr.anchors import ANCHOR
+from brat_io.camr.graph import ROLE
 from brat_io.faults import quoted
 from corpus_tools.errors import LexfusionError
 from corpus_tools.limits import MAX_NESTING
@@ -12,7 +13,7 @@ _SPACE = re.compile(r"\s*")
 _OPEN = re.compile(r"\(\s*([^\s()/:]+)")
 _CLOSE = re.compile(r"\)")
 _SLASH = re.compile(r"/")
-_ROLE = re.compile(r":([A-Za-z][^\s():~\"]*)(?:~\S+)?")
+_ROLE = re.compile(rf":({ROLE})(?:~\S+)?")
 _QUOTED = r'"(?:[^"\\\n]|\\.)*"'
 _STRING = re.compile(rf"{_QUOTED}(?=[\s():~])")
 _ALIGNMENT = re.compile(r"~(?:[a-z]\.?)?([0-9]{1,9}(?:,[0-9]{1,9})*)")

@@ -1,5 +1,6 @@
 """A sentence's meaning graph, aligned to characters."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -9,6 +10,7 @@ from corpus_tools.records import Span
 
 GRAPH_FIELD = "camr"
 NAME = "name"
+ROLE = r'[A-Za-z][^\s():~"]*'
 MAX_SENTENCE_CHARS = 20_000
 
 
@@ -39,6 +41,10 @@ class Edge:
     value: str | None = None
     word: str | None = None
     spans: tuple[Span, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(ROLE, self.role):
+            raise LexfusionError(f"{self.role!r} is no relation", cure="name one, such as :arg0")
 
 
 @dataclass

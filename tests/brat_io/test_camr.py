@@ -113,6 +113,13 @@ def test_tuples_need_the_right_sentences(tmp_path):
         camr.load(tmp_path / "rows.txt", sentences=tmp_path / "s.txt")
 
 
+def test_a_row_without_a_relation_is_refused(tmp_path):
+    (tmp_path / "rows.txt").write_text(ROWS.replace(":arg0", "-"))
+    (tmp_path / "rows.sentences.txt").write_text("7\t𠮷田 太郎 在 12:00 把 他 的 两本 卖 了\n")
+    with pytest.raises(LexfusionError, match=r"rows\.txt:2: '-' is no relation"):
+        camr.load(tmp_path / "rows.txt")
+
+
 def test_umr(tmp_path, caplog):
     (tmp_path / "in.umr").write_text(UMR)
     [graph] = camr.iter_graphs(tmp_path / "in.umr", tally=(tally := Tally()))
