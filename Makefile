@@ -10,7 +10,7 @@ RESERVED ?= $(LEXFUSION_RESERVED)
 # Paragraphs to mine seeds from, and to pre-annotate.
 MINE ?= 20000
 SAMPLE ?= 3000
-LABEL_FLAGS ?= --min-score 0.95 --cap 20 --negatives 0.2
+LABEL_FLAGS ?= --cap 20 --negatives 0.2
 TRAIN_FLAGS ?= --preset quick
 WORKERS ?= 2
 BUILD ?= build

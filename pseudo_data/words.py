@@ -16,6 +16,8 @@ CLAUSE_MARKS = SENTENCE_MARKS + "，,：:"
 
 # jieba's classes for people, organisations, places and other proper names.
 NAME_CLASSES = frozenset({"nr", "nrt", "nrfg", "nt", "ns", "nz"})
+# What follows a word that is part of an institution's name.
+NAME_ENDING = re.compile(f"[委厅局署]|[{HAN}]?(公司|集团|大学|协会|委员会)|[部办院所司](?![{HAN}])")
 
 _MAX_COMPOUND_CHARS = 8
 

@@ -8,7 +8,7 @@ from corpus_tools.records import Span
 from pseudo_data.candidates.knowledge import class_features
 from pseudo_data.candidates.lattice import Cut
 from pseudo_data.candidates.search import Spans
-from pseudo_data.words import NAME_CLASSES, dictionary, is_han
+from pseudo_data.words import NAME_CLASSES, NAME_ENDING, dictionary, is_han
 
 _JOINERS = ("的", "了", "、", "和与及或并", "，,：:", "“”《》（）()")
 
@@ -58,6 +58,8 @@ class Context:
             len(after) * is_han(after),
             before == "的",
             after == "的",
+            NAME_ENDING.match(cut.text, span.end) is not None,
+            cut.text.rfind("《", 0, span.start) > cut.text.rfind("》", 0, span.start),
             *class_features(before)[:3],
             *class_features(after)[:3],
         ]

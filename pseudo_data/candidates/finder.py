@@ -38,7 +38,7 @@ def words_at(spans: Spans, text: str) -> Words:
 class CandidateFinder:
     def __init__(self, synonyms: Synonyms, seeds: Iterable[Seed] = ()) -> None:
         self.knowledge = Knowledge(synonyms, seeds)
-        self._lattice = Lattice(word for words in self.knowledge.accepted for word in words)
+        self._lattice = Lattice(word for words in self.knowledge.likely for word in words)
 
     def find(self, text: str) -> Iterable[Candidates]:
         """Yield the candidates of each stretch of the text that has any."""

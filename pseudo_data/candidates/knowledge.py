@@ -1,14 +1,23 @@
 """Features of a triple's three words that hold wherever they stand."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
 from corpus_tools.records import Words
 from pseudo_data.seeds import Seed, Verdict
 from pseudo_data.synonyms import Link, Synonyms, collect_synonyms
 from pseudo_data.words import dictionary
+
+# The first columns of the features hold the triple's own verdict.
+VERDICT_COLUMNS = 2
+
+_BELIEFS = {
+    Verdict.ACCEPTED: (0.7, 1.0),
+    Verdict.DOUBTFUL: (0.1, 0.7),
+    Verdict.REJECTED: (0.0, 0.1),
+}
+_LIKELY = 0.4
 
 _CLASS_GROUPS = (
     ("v", "vd", "vg", "vi"),
@@ -31,19 +40,30 @@ def class_features(word: str) -> list[float]:
     return _ONE_HOT[_GROUP_OF.get(dictionary().word_class(word), -1)]
 
 
+def belief(seed: Seed) -> float:
+    """How likely a reviewed seed is to be a fusion: its score, within what its verdict allows."""
+    least, most = _BELIEFS[seed.verdict]
+    return (least + most) / 2 if seed.score is None else min(max(seed.score, least), most)
+
+
 class Knowledge:
-    """What the dictionary, the thesauri and the reviewed seeds say about three words."""
+    """What the dictionary, the thesauri and the reviewed seeds say about three words.
+
+    Saved models depend on these columns, and on those of `Context`: a change needs a new format.
+    """
 
     def __init__(self, synonyms: Synonyms, seeds: Iterable[Seed] = ()) -> None:
-        self.verdicts = {seed.words: seed.verdict for seed in seeds if seed.verdict}
-        self.accepted = [w for w, verdict in self.verdicts.items() if verdict is Verdict.ACCEPTED]
-        self._parts = {verdict: Counter[tuple[str, ...]]() for verdict in Verdict}
-        for words, verdict in self.verdicts.items():
-            self._parts[verdict].update(_parts(words))
+        self.beliefs = {seed.words: belief(seed) for seed in seeds if seed.verdict}
+        self.likely = [words for words, share in self.beliefs.items() if share >= _LIKELY]
+        self._relatives: dict[str, tuple[float, int]] = {}
+        for words, share in self.beliefs.items():
+            for part in _parts(words):
+                total, count = self._relatives.get(part, (0.0, 0))
+                self._relatives[part] = total + share, count + 1
         listed = ((c, word, link) for word, links in synonyms.items() for c, link in links.items())
         learnt = (
             (character, word, Link.SEED)
-            for fusion, *pair in self.accepted
+            for fusion, *pair in self.likely
             for character, word in zip(fusion, pair, strict=True)
         )
         self.synonyms = collect_synonyms([*listed, *learnt])
@@ -53,14 +73,13 @@ class Knowledge:
     def _features(self, words: Words) -> list[float]:
         fusion, first, second = words
         known = dictionary()
-        verdict = self.verdicts.get(words)
-        row: list[float] = [verdict is v for v in Verdict if v]
-        accepted, rejected = self._parts[Verdict.ACCEPTED], self._parts[Verdict.REJECTED]
+        own = self.beliefs.get(words)
+        row: list[float] = [own is not None, 0.3 if own is None else own]
         for part in _parts(words):
-            # The triple's own verdict stands above; these counts are of its relatives alone.
-            row.append(math.log1p(accepted.get(part, 0) - (verdict is Verdict.ACCEPTED)))
-            row.append(math.log1p(rejected.get(part, 0) - (verdict is Verdict.REJECTED)))
-        row.append(math.log1p(self._parts[Verdict.DOUBTFUL].get(("fusion", fusion), 0)))
+            total, count = self._relatives.get(part, (0.0, 0))
+            if own is not None:  # the triple's own review stands above; these are its relatives'
+                total, count = max(total - own, 0.0), count - 1
+            row += [math.log1p(total), (total + 0.3) / (count + 1)]
         return [
             *row,
             known.log_count(fusion),
@@ -97,14 +116,16 @@ class Knowledge:
         ]
 
 
-def _parts(words: Words) -> Iterator[tuple[str, ...]]:
+def _parts(words: Words) -> tuple[str, ...]:
     """The parts that a triple can share with another."""
     fusion, first, second = words
-    yield "fusion", fusion
-    yield "fusion, first", fusion, first
-    yield "fusion, second", fusion, second
-    yield "pair", first, second
-    yield "first link", fusion[0], first
-    yield "second link", fusion[1], second
-    yield "first character", fusion[0]
-    yield "second character", fusion[1]
+    return (
+        f"{fusion}=",
+        f"{fusion}={first}+",
+        f"{fusion}=+{second}",
+        f"={first}+{second}",
+        f"{fusion[0]}_={first}+",
+        f"_{fusion[1]}=+{second}",
+        f"{fusion[0]}_=",
+        f"_{fusion[1]}=",
+    )

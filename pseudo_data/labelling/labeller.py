@@ -21,20 +21,25 @@ _PLAIN_NEGATIVE_STRIDE = 4
 
 def usable_seeds(seeds: Iterable[Seed], min_score: float) -> dict[Words, float]:
     """The seeds to label with, and the trust in each. A rejected one has none."""
-    trust = {}
-    for seed in seeds:
-        if seed.verdict is Verdict.ACCEPTED:
-            trust[seed.words] = 1.0
-        elif seed.verdict is Verdict.REJECTED:
-            trust[seed.words] = 0.0
-        elif not seed.verdict and (seed.score is None or seed.score >= min_score):
-            trust[seed.words] = 1.0 if seed.score is None else max(seed.score, 0.001)
-    return trust
+    return {
+        seed.words: trust
+        for seed in seeds
+        if (trust := _trust(seed)) >= min_score and trust or seed.verdict is Verdict.REJECTED
+    }
+
+
+def _trust(seed: Seed) -> float:
+    """A person's word counts in full, and a model's or the miner's by its score."""
+    if seed.verdict in (Verdict.REJECTED, Verdict.DOUBTFUL):
+        return 0.0
+    by_a_person = seed.verdict and seed.reviewer != LabelOrigin.MODEL
+    return 1.0 if by_a_person or seed.score is None else seed.score
 
 
 class Labeller:
-    def __init__(self, trust: dict[Words, float], recipe: str = "checked") -> None:
+    def __init__(self, trust: dict[Words, float], min_score: float, recipe: str) -> None:
         self._trust = trust
+        self._min_score = min_score
         self._place = RECIPES[recipe]
         self._index = SeedIndex(words for words, share in trust.items() if share)
 
@@ -49,9 +54,8 @@ class Labeller:
             for spans, confidence in self._place(text, words):
                 fusion, first, _ = spans
                 score = round(confidence * self._trust[words], 3)
-                # The guidelines ask for the shortest words, and the nearest pair.
-                rank = score, -len(words.first + words.second), -fusion.gap(first)
-                if fusion not in best or rank > best[fusion][0]:
+                rank = score, -fusion.gap(first)
+                if score >= self._min_score and (fusion not in best or rank > best[fusion][0]):
                     extra = {"seed": str(words)}
                     best[fusion] = rank, Triple(*spans, score, LabelOrigin.DISTANT, extra=extra)
         return [best[fusion][1] for fusion in sorted(best)]
@@ -71,6 +75,7 @@ class Labeller:
 @dataclass(frozen=True)
 class LabelStep:
     trust: dict[Words, float]
+    min_score: float
     recipe: str = "checked"
     offer_negatives: bool = False
     keep_all: bool = False
@@ -79,11 +84,13 @@ class LabelStep:
     @property
     def fingerprint(self) -> str:
         settings = (self.recipe, self.offer_negatives, self.keep_all, self.reserved.fingerprint)
-        described = repr((version("lexfusion"), sorted(self.trust.items()), settings))
+        described = repr(
+            (version("lexfusion"), sorted(self.trust.items()), self.min_score, settings)
+        )
         return hashlib.sha256(described.encode()).hexdigest()
 
     def start(self) -> Transform:
-        labeller = Labeller(self.trust, self.recipe)
+        labeller = Labeller(self.trust, self.min_score, self.recipe)
 
         def label(records: list[Record], tally: Tally) -> Iterator[Record]:
             for record in self.reserved.without(records, tally) if self.reserved else records:

@@ -8,15 +8,20 @@ from itertools import accumulate
 from corpus_tools.records import Span, Words
 from pseudo_data.candidates.search import Pair, Spans, nearest_pairs
 from pseudo_data.labelling.index import occurrences
-from pseudo_data.words import CLAUSE_MARKS, HAN, dictionary
+from pseudo_data.words import CLAUSE_MARKS, HAN, NAME_ENDING, dictionary
 
 # A recipe yields each place of a seed's words, with a confidence from 0 to 1.
 Recipe = Callable[[str, Words], Iterator[tuple[Spans, float]]]
 
 MAX_GAP = 6
 MAX_REVERSED_GAP = 4
-_GAP_DECAY = 0.96
-_INSIDE_A_WORD = 0.85
+
+# What each doubt leaves of a case's score, in the order of their precision on training data.
+_PER_GAP_CHARACTER = 0.995
+_INSIDE_A_WORD = 0.98
+_WIDE_GAP = 0.73
+_IN_A_NAME = 0.6
+_REVERSED_WITH_A_GAP = 0.56
 
 # jieba sees this many characters on each side of a match: its cuts rarely depend on more.
 _CONTEXT = 5
@@ -37,8 +42,8 @@ def place_checked(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
     for fusion in occurrences(text, words.fusion) if pairs else ():
         if (nearest := nearest_pairs(fusion, pairs)) and (fit := _fit(text, fusion)):
             first, second = nearest[0]
-            closeness = _GAP_DECAY ** first.gap(second)
-            yield (fusion, first, second), fit * fits[first, second] * closeness
+            fit *= _IN_A_NAME if NAME_ENDING.match(text, fusion.end) else 1
+            yield (fusion, first, second), fit * fits[first, second] * _closeness(first, second)
 
 
 def place_literally(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
@@ -51,6 +56,12 @@ def place_literally(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
 
 
 RECIPES: dict[str, Recipe] = {"checked": place_checked, "paper": place_literally}
+
+
+def _closeness(first: Span, second: Span) -> float:
+    gap = first.gap(second)
+    looseness = _REVERSED_WITH_A_GAP if gap and second < first else _WIDE_GAP if gap > 2 else 1
+    return looseness * _PER_GAP_CHARACTER**gap
 
 
 def _nearest(spans: list[Span], anchor: Span, *avoided: Span) -> Span | None:

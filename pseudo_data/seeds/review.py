@@ -7,6 +7,9 @@ from dataclasses import replace
 from corpus_tools.records import LabelOrigin, Record, Words
 from pseudo_data.seeds.table import Seed, Verdict
 
+# One case shows that a triple can be a fusion, not that it always is.
+_SCORE_OF_A_CASE = 0.8
+
 
 def keep_review(mined: Iterable[Seed], earlier: Iterable[Seed]) -> list[Seed]:
     """The mined seeds with their earlier verdicts and notes, then the rows that people worked on.
@@ -43,6 +46,7 @@ def add_accepted(
         table[words] = replace(
             seed,
             verdict=Verdict.ACCEPTED,
+            score=max(seed.score or 0.0, _SCORE_OF_A_CASE),
             reviewer=reviewers[words],
             documents=max(seed.documents, len(found_in)),
             sources=tuple(dict.fromkeys((*seed.sources, source))),

@@ -25,7 +25,7 @@ def label(
         ),
     ] = None,
     min_score: Annotated[
-        float, typer.Option(min=0, max=1, help="Use an unreviewed seed from this score up.")
+        float, typer.Option(min=0, max=1, help="Keep cases that score this much; lower finds more.")
     ] = 0.5,
     recipe: Annotated[
         Recipe, typer.Option(help="paper: label wherever the three words occur, with no checks.")
@@ -70,10 +70,12 @@ def label(
             path=seeds[-1] if seeds else None,
             cure="accept some, or lower --min-score",
         )
-    judged = judge_seeds(Labeller(trust, recipe), iter_load(gold)) if gold else None
+    judged = judge_seeds(Labeller(trust, min_score, recipe), iter_load(gold)) if gold else None
     selection = Selection(cap, None if keep_all else negatives)
     tally = run_step(
-        LabelStep(trust, recipe.value, negatives > 0, keep_all, Reservation.load(reserved)),
+        LabelStep(
+            trust, min_score, recipe.value, negatives > 0, keep_all, Reservation.load(reserved)
+        ),
         inputs,
         output,
         workers=workers,
