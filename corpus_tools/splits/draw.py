@@ -1,16 +1,19 @@
 """Deals whole documents to train, dev and test, so that no text is on both sides of a measure."""
 
-import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from corpus_tools.errors import LexfusionError
-from corpus_tools.progress import Tally
+from corpus_tools.progress import Tally, log
 from corpus_tools.records import Record
-from corpus_tools.reserve import Reservation, text_digest
+from corpus_tools.reserve import Reservation
+from corpus_tools.splits.copies import CopyFinder, paragraphs_and_documents
+from corpus_tools.splits.dealing import Draw, Story, draw, draw_disjoint, lot
 from corpus_tools.splits.folder import SPLITS
+from corpus_tools.splits.groups import Groups
+from corpus_tools.splits.units import count_cases, is_augmented, units
 
 DEV_SHARE = 0.23  # the paper's: 2,213 of 9,613 pseudo cases
 TEST_SHARE = 0.1
@@ -19,7 +22,7 @@ TEST_SHARE = 0.1
 # of them share is a byline or a disclaimer, and says nothing of the rest of each document.
 MOST_REPRINTS = 5
 
-Story = list[Record]  # a document, with its reprints
+_FOR_DISJOINT = "paragraphs left out to keep the splits disjoint"
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Corpus:
             name: {
                 "documents": len({record.doc for record in records}),
                 "paragraphs": len(records),
-                "cases": _count_cases(records),
+                "cases": count_cases(records),
             }
             for name, records in self.splits.items()
         }
@@ -48,13 +51,17 @@ def split_corpus(
     dev_share: float = DEV_SHARE,
     test_share: float = TEST_SHARE,
     reservation: Reservation | None = None,
+    disjoint: str | None = None,
 ) -> Corpus:
     """Split `records`. The shares are of cases: test's of all, and dev's of what test leaves.
 
     Without `test`, the reserved paragraphs are the test split, or else it is drawn too.
+    With `disjoint`, no `triple`, or no `fusion` word, is a case in two splits.
     """
     left_out: Tally = Counter()
-    free, reserved = (reservation or Reservation()).partition(distinct(records, left_out))
+    given = distinct(records, left_out)
+    reserved = [record for record in given if is_reserved(record, reservation)]
+    free = [record for record in given if not is_reserved(record, reservation)]
     settings: dict[str, Any] = {"seed": seed, "dev_share": dev_share}
     if test is not None:
         settings["test"], held = "given", distinct(test, left_out)
@@ -65,19 +72,33 @@ def split_corpus(
         settings |= {"test": "drawn from the input", "test_share": test_share}
         held = []
 
-    stories = _shuffled_stories(_apart_from(held, free, left_out), seed)
-    if not stories:
+    finder = CopyFinder()
+    reprints = _reprints(free, held, finder)
+    free = _apart_from(held, free, reprints, left_out)
+    if disjoint:
+        settings["disjoint"], free = disjoint, _unseen_in(held, free, disjoint, left_out)
+    if not (stories := _shuffled_stories(free, reprints, seed)):
         raise LexfusionError(
             "no paragraph is left for train and dev",
-            cure="give an input with documents that are neither in the test split nor reserved",
+            cure="give an input with documents that are not reserved, and unlike the test split's",
         )
+
+    def deal(stories: list[Story], share: float) -> Draw:
+        sides = draw_disjoint(stories, share, disjoint, seed) if disjoint else draw(stories, share)
+        left_out[_FOR_DISJOINT] += sum(map(len, stories)) - sum(map(len, sides[0] + sides[1]))
+        return sides
+
     if "test_share" in settings:
-        drawn, stories = _draw(stories, test_share)
-        held = _in_order(drawn, free)
-    dev_stories, train_stories = _draw(stories, dev_share)
-    train = _without_copies(_in_order(train_stories, free), held, left_out)
-    dev = _without_copies(_in_order(dev_stories, free), held + train, left_out)
-    return Corpus(dict(zip(SPLITS, (train, dev, held), strict=True)), settings, +left_out)
+        drawn, stories = deal(stories, test_share)
+        held = _real(_in_order(drawn, free), left_out)
+    dev, train = (_in_order(side, free) for side in deal(stories, dev_share))
+    splits = dict(zip(SPLITS, (train, _real(dev, left_out), held), strict=True))
+    return Corpus(_without_copies(splits, finder, left_out), settings, +left_out)
+
+
+def is_reserved(record: Record, reservation: Reservation | None) -> bool:
+    """A record that went to the annotators as reserved says so itself."""
+    return record.extra.get("reserved") is True or bool(reservation and reservation.holds(record))
 
 
 def distinct(records: Iterable[Record], tally: Tally, name: str | None = None) -> list[Record]:
@@ -97,85 +118,87 @@ def distinct(records: Iterable[Record], tally: Tally, name: str | None = None) -
     return list(by_id.values())
 
 
-def _apart_from(test: Sequence[Record], records: Sequence[Record], tally: Tally) -> list[Record]:
+def _reprints(
+    records: Sequence[Record], test: Sequence[Record], finder: CopyFinder
+) -> list[tuple[set[str], bool]]:
+    """For each text, boilerplate aside: the documents with a copy, and whether test has one."""
+    ours, theirs = (list(paragraphs_and_documents(side)) for side in (records, test))
+    family = finder.families(passage for passage, _ in ours + theirs)
+    in_test = {family[passage] for passage, _ in theirs}
+    holders = defaultdict(set)
+    for passage, (record, *_) in ours:
+        holders[family[passage]].add(record.doc)
+    return [(docs, text in in_test) for text, docs in holders.items() if len(docs) <= MOST_REPRINTS]
+
+
+def _apart_from(
+    test: Sequence[Record],
+    records: Sequence[Record],
+    reprints: Iterable[tuple[set[str], bool]],
+    tally: Tally,
+) -> list[Record]:
     """Drop test documents, also where they go by another name, as after a trip through BRAT."""
     ids = {record.id for record in test}
     documents = {record.doc for record in test}
     documents.update(record.doc for record in records if record.id in ids)
-    reprints = _documents_by_text(records)
-    for record in test:
-        documents.update(reprints.get(text_digest(record.text), ()))
+    documents.update(doc for docs, in_test in reprints if in_test for doc in docs)
     kept = [record for record in records if record.doc not in documents]
     tally["paragraphs of test documents left out"] += len(records) - len(kept)
-    return _without_copies(kept, test, tally)
-
-
-def _without_copies(
-    records: Sequence[Record], others: Sequence[Record], tally: Tally
-) -> list[Record]:
-    taken = {text_digest(record.text) for record in others}
-    kept = [record for record in records if text_digest(record.text) not in taken]
-    tally["copies of another split's paragraphs left out"] += len(records) - len(kept)
     return kept
 
 
-def _documents_by_text(records: Iterable[Record]) -> dict[str, set[str]]:
-    """The documents that hold each text, boilerplate aside."""
-    holders = defaultdict(set)
-    for record in records:
-        holders[text_digest(record.text)].add(record.doc)
-    return {digest: docs for digest, docs in holders.items() if len(docs) <= MOST_REPRINTS}
+def _unseen_in(
+    test: Sequence[Record], records: Sequence[Record], disjoint: str, tally: Tally
+) -> list[Record]:
+    taken = {unit for record in test for unit in units(record, disjoint)}
+    kept = [record for record in records if taken.isdisjoint(units(record, disjoint))]
+    tally[_FOR_DISJOINT] += len(records) - len(kept)
+    return kept
 
 
-def _shuffled_stories(records: Sequence[Record], seed: int) -> list[Story]:
+def _real(records: Sequence[Record], tally: Tally) -> list[Record]:
+    """Nobody wrote an augmented copy, so a score on one measures nothing."""
+    kept = [record for record in records if not is_augmented(record)]
+    tally["augmented copies left out of dev and test"] += len(records) - len(kept)
+    return kept
+
+
+def _without_copies(
+    splits: dict[str, list[Record]], finder: CopyFinder, tally: Tally
+) -> dict[str, list[Record]]:
+    """Drop what `check` would find. That shortens documents, so look until nothing is found."""
+    while leaks := finder.leaks(splits):
+        exact = {record.id for leak in leaks if leak.exact for record in leak.records}
+        near = {record.id for leak in leaks for record in leak.records} - exact
+        if not exact and any(_is_mostly(near, splits[name]) for name in ("train", "dev")):
+            log.warning("most of a split is near-copies: they are kept, and `check` will fail")
+            break
+        gone = exact or near
+        tally["copies of another split's paragraphs left out"] += len(gone)
+        for name in ("train", "dev"):
+            splits[name] = [record for record in splits[name] if record.id not in gone]
+    return splits
+
+
+def _is_mostly(ids: set[str], records: Sequence[Record]) -> bool:
+    """Then the input is a template filled in, and to drop its copies would be to drop it all."""
+    return 2 * sum(record.id in ids for record in records) > len(records)
+
+
+def _shuffled_stories(
+    records: Sequence[Record], reprints: Iterable[tuple[set[str], bool]], seed: int
+) -> list[Story]:
     """Ordered by a hash of the name, so that a corpus that grows keeps most of its dev split."""
-    leader = {record.doc: record.doc for record in records}
-
-    def story_of(doc: str) -> str:
-        while leader[doc] != doc:
-            leader[doc] = leader[leader[doc]]
-            doc = leader[doc]
-        return doc
-
-    for documents in _documents_by_text(records).values():
-        names = {story_of(doc) for doc in documents}
-        leader.update(dict.fromkeys(names, min(names)))
+    groups = Groups[str]()
+    for (first, *others), _ in reprints:
+        for other in others:
+            groups.join(first, other)
     stories = defaultdict(list)
     for record in records:
-        stories[story_of(record.doc)].append(record)
-    order = sorted(stories, key=lambda doc: hashlib.sha256(f"split {seed} {doc}".encode()).digest())
-    return [stories[name] for name in order]
-
-
-def _draw(stories: Sequence[Story], share: float) -> tuple[list[Story], list[Story]]:
-    """(drawn, rest): `share` of the cases, and the same share of the stories that hold none."""
-    with_cases = _fill([s for s in stories if _count_cases(s)], share, _count_cases)
-    without = _fill([s for s in stories if not _count_cases(s)], share, len)
-    return with_cases[0] + without[0], with_cases[1] + without[1]
-
-
-def _fill(
-    stories: Sequence[Story], share: float, size: Callable[[Story], int]
-) -> tuple[list[Story], list[Story]]:
-    """Take each story that brings the total nearer its target, and leave neither side empty."""
-    missing = share * sum(map(size, stories))
-    drawn: list[Story] = []
-    rest: list[Story] = []
-    for story in stories:
-        if size(story) < 2 * missing and len(drawn) < len(stories) - 1:
-            drawn.append(story)
-            missing -= size(story)
-        else:
-            rest.append(story)
-    if share and not drawn and len(rest) > 1:
-        drawn.append(rest.pop(rest.index(min(rest, key=size))))
-    return drawn, rest
+        stories[groups.leader(record.doc)].append(record)
+    return sorted(stories.values(), key=lambda story: lot(min(r.doc for r in story), seed))
 
 
 def _in_order(stories: Iterable[Story], records: Iterable[Record]) -> list[Record]:
     ids = {record.id for story in stories for record in story}
     return [record for record in records if record.id in ids]
-
-
-def _count_cases(records: Iterable[Record]) -> int:
-    return sum(len({triple.spans for triple in record.cases}) for record in records)

@@ -21,6 +21,12 @@ def corpus_manifest(folder: StrPath) -> dict[str, Any]:
     return read_manifest(Path(folder), "corpus", CORPUS_FORMAT)
 
 
+def corpus_settings(folder: StrPath) -> dict[str, Any]:
+    """How the corpus was split, as far as its manifest says."""
+    settings = corpus_manifest(folder).get("settings")
+    return settings if isinstance(settings, dict) else {}
+
+
 def split_files(folder: StrPath) -> dict[str, Path]:
     """The file of each split that the folder holds, plain or gzipped, in any letter case."""
     if not Path(folder).is_dir():
@@ -28,7 +34,12 @@ def split_files(folder: StrPath) -> dict[str, Path]:
         raise LexfusionError(
             problem, path=folder, cure="name a folder that `lexfusion split` wrote"
         )
-    corpus_manifest(folder)
+    if corpus_manifest(folder).get("standoff") is True:
+        raise LexfusionError(
+            "is a standoff release, which has no text",
+            path=folder,
+            cure="put the text back with `lexfusion restore`",
+        )
     entries = sorted(Path(folder).iterdir())
     files = {}
     for split in SPLITS:
@@ -42,8 +53,8 @@ def split_files(folder: StrPath) -> dict[str, Path]:
     return files
 
 
-def load_corpus(folder: StrPath, splits: Sequence[str] = SPLITS) -> dict[str, list[Record]]:
-    """The records of each of `splits`. Its file must be there, but may be empty."""
+def required_files(folder: StrPath, splits: Sequence[str] = SPLITS) -> dict[str, Path]:
+    """The file of each of `splits`, which must be there, but may be empty."""
     files = split_files(folder)
     if missing := [f"{split}.jsonl" for split in splits if split not in files]:
         raise LexfusionError(
@@ -51,7 +62,11 @@ def load_corpus(folder: StrPath, splits: Sequence[str] = SPLITS) -> dict[str, li
             path=folder,
             cure="build it with `lexfusion split`, or add the file (it may be empty)",
         )
-    return {split: load(files[split]) for split in splits}
+    return {split: files[split] for split in splits}
+
+
+def load_corpus(folder: StrPath, splits: Sequence[str] = SPLITS) -> dict[str, list[Record]]:
+    return {split: load(file) for split, file in required_files(folder, splits).items()}
 
 
 def save_corpus(

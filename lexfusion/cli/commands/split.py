@@ -1,6 +1,8 @@
 """`lexfusion split`: train, dev and test, by document."""
 
 from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +14,11 @@ from lexfusion.cli.options import BUILD, Encoding, OutputFolder, RandomSeed, Res
 
 if TYPE_CHECKING:
     from corpus_tools.records import Record
+
+
+class Disjoint(StrEnum):
+    TRIPLE = "triple"
+    FUSION = "fusion"
 
 
 def register(app: typer.Typer) -> None:
@@ -31,7 +38,16 @@ def split(
     output: OutputFolder,
     test: Annotated[
         Path | None,
-        typer.Option(metavar="GOLD", help="The test split. Without it, one is drawn from INPUT."),
+        typer.Option(
+            metavar="GOLD",
+            help="The test split, in any format that `convert` reads. Else one is drawn.",
+        ),
+    ] = None,
+    disjoint: Annotated[
+        Disjoint | None,
+        typer.Option(
+            case_sensitive=False, help="Let no triple, or no fusion word, be a case in two splits."
+        ),
     ] = None,
     seed: RandomSeed = 0,
     dev_share: Annotated[
@@ -50,6 +66,8 @@ def split(
     encoding: Encoding = None,
 ) -> None:
     """Deal whole documents to train, dev and test, with no text in two of them."""
+    from brat_io import formats
+    from corpus_tools.records import iter_load
     from corpus_tools.reserve import Reservation
     from corpus_tools.splits import DEV_SHARE, TEST_SHARE, save_corpus, split_corpus
 
@@ -57,12 +75,13 @@ def split(
         raise LexfusionError("--test and --test-share do not go together", cure="leave one out")
     repeats: Tally = Counter()
     corpus = split_corpus(
-        _read(source, encoding, repeats),
-        None if test is None else _read(test, encoding, repeats),
+        _read(source, iter_load(source, encoding), repeats),
+        None if test is None else _read(test, formats.read(test, encoding=encoding), repeats),
         seed=seed,
         dev_share=DEV_SHARE if dev_share is None else dev_share,
         test_share=TEST_SHARE if test_share is None else test_share,
         reservation=Reservation.load(reserved),
+        disjoint=disjoint.value if disjoint else None,
     )
     corpus.left_out.update(repeats)
     manifest = corpus.manifest()
@@ -80,13 +99,12 @@ def split(
     print_counts("split", tally)
 
 
-def _read(path: Path, encoding: str | None, tally: Tally) -> list["Record"]:
+def _read(path: Path, stream: Iterable["Record"], tally: Tally) -> list["Record"]:
     from corpus_tools.files.text import display_name
-    from corpus_tools.records import iter_load
     from corpus_tools.splits import distinct
 
     name = display_name(path)
-    records = distinct(track(iter_load(path, encoding), f"reading {name}"), tally, name)
+    records = distinct(track(stream, f"reading {name}"), tally, name)
     if not records:
         raise LexfusionError("holds no paragraph", path=name, cure="check the step that wrote it")
     return records
