@@ -5,24 +5,25 @@ COUNT ?= 500
 # Further options, as in: make push STUDIO_FLAGS="--choose uncertainty"
 STUDIO_FLAGS ?=
 
-studio_project = --home "$(STUDIO)" --project "$(PROJECT)" $(STUDIO_FLAGS)
+studio_project = --home $(call quote,$(STUDIO)) --project $(call quote,$(PROJECT)) $(STUDIO_FLAGS)
+studio_batch = --count $(COUNT) --reserved $(BUILD)/reserved.json $(studio_project)
 
 .PHONY: studio studio-stop push pull round test-studio
 
-studio: $(ENV) ## Install and start Label Studio on this machine
-	$(LEXFUSION) studio start --home "$(STUDIO)" $(STUDIO_FLAGS)
+studio: $(STUDIO_ENV) ## Install and start Label Studio on this machine
+	$(LEXFUSION) studio start --home $(call quote,$(STUDIO)) $(STUDIO_FLAGS)
 
 studio-stop: $(ENV) ## Stop it; all work is kept
-	$(LEXFUSION) studio stop --home "$(STUDIO)"
+	$(LEXFUSION) studio stop --home $(call quote,$(STUDIO))
 
-push: build/preannotated.jsonl | $(ENV) ## Send the COUNT most promising paragraphs to the annotators
-	$(LEXFUSION) studio push $< --count $(COUNT) $(studio_project)
+push: $(BUILD)/preannotated.jsonl $(BUILD)/reserved.json | $(STUDIO_ENV) ## Send the COUNT most promising paragraphs to the annotators
+	$(LEXFUSION) studio push $< $(studio_batch)
 
-pull: $(ENV) ## Fetch the annotators' work into .studio/pulled.jsonl
-	$(LEXFUSION) studio pull -o "$(STUDIO)/pulled.jsonl" $(studio_project)
+pull: $(STUDIO_ENV) ## Fetch the annotators' work into .studio/pulled.jsonl
+	$(LEXFUSION) studio pull -o $(call quote,$(STUDIO)/pulled.jsonl) $(studio_project)
 
-round: build/news.jsonl build/seeds.tsv | $(ENV) ## Pull, adjudicate, retrain, and push with the better model
-	$(LEXFUSION) studio round $< --seeds build/seeds.tsv --count $(COUNT) $(studio_project)
+round: $(BUILD)/news.jsonl $(BUILD)/reserved.json | $(STUDIO_ENV) ## Pull, adjudicate, retrain, and push with the better model
+	$(LEXFUSION) studio round $< --seeds $(call quote,$(SEEDS)) $(studio_batch)
 
-test-studio: $(ENV) ## Test the whole loop against the real server, in Chromium
+test-studio: $(TEST_ENV) ## Test the whole loop against the real server, in Chromium
 	$(PYTHON) -m pytest -m studio tests/studio

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from brat_io.studio.home import Home
-from brat_io.studio.server import running_url
+from brat_io.studio.server import public_address, running_url
 from corpus_tools.errors import LexfusionError, missing_extra
 from corpus_tools.progress import log
 
@@ -31,10 +31,15 @@ class UnavailableError(LexfusionError):
 
 
 class Connection:
-    def __init__(self, url: str, token: str, *, use_proxy: bool = True) -> None:
+    """`url` is where we reach the server, and `site` where people do. We started `ours`."""
+
+    def __init__(
+        self, url: str, token: str, *, site: str | None = None, ours: bool = False
+    ) -> None:
         self.url = url.strip().rstrip("/")
+        self.site = site or self.url
         self._token = token.strip()
-        self.use_proxy = use_proxy
+        self.ours = ours
         if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", self.url):
             raise LexfusionError(
                 f"{URL_VARIABLE} is not a plain address", cure="write it as https://host:port"
@@ -43,7 +48,7 @@ class Connection:
             raise LexfusionError(
                 f"{TOKEN_VARIABLE} is not a token", cure="copy it again from Account & Settings"
             )
-        http = httpx.Client(trust_env=use_proxy, follow_redirects=True, timeout=_TIMEOUT_SECONDS)
+        http = httpx.Client(trust_env=not ours, follow_redirects=True, timeout=_TIMEOUT_SECONDS)
         with self.explained():
             # The SDK's own retries would repeat an import that the server had already taken.
             self.api = LabelStudio(
@@ -111,7 +116,8 @@ def connect(home: Home) -> Connection:
         given, absent = (URL_VARIABLE, TOKEN_VARIABLE) if url else (TOKEN_VARIABLE, URL_VARIABLE)
         raise LexfusionError(f"{given} is set but {absent} is not", cure="set both, or neither")
     if url := running_url(home):
-        return Connection(url, home.credentials()["token"], use_proxy=False)
+        token = home.credentials()["token"]
+        return Connection(url, token, site=public_address(home), ours=True)
     raise LexfusionError(
         "no Label Studio server is running",
         path=home.folder,

@@ -31,10 +31,13 @@ class Project:
 
 def find_family(connection: Connection, name: str) -> list[Project]:
     """The projects that exist under a name, oldest first."""
-    listed = connection.api.projects.list(
-        title=name, page_size=100, include="id,title,description,label_config,model_version"
-    )
-    found: list[Any] = list(listed)
+    fields = "id,title,description,label_config,model_version"
+    try:
+        found: list[Any] = list(connection.api.projects.list(title=name, include=fields))
+    except TypeError:  # how the SDK fails on JSON of another shape
+        raise LexfusionError(
+            f"{connection.url} does not answer as Label Studio does", cure="check the address"
+        ) from None
     family = [
         Project(p.id, p.title, p.description or "", p.label_config or "", p.model_version or "")
         for p in found
@@ -76,7 +79,7 @@ def create_project(
 ) -> Project:
     check_title(title)
     config = project_config(title, ellipses)
-    created = connection.api.projects.create(
+    created: Any = connection.api.projects.create(
         title=title,
         description=description,
         label_config=config,
@@ -138,7 +141,7 @@ def is_waiting(task: Json) -> bool:
 
 
 def project_link(connection: Connection, project: Project) -> str:
-    return f"{connection.url}/projects/{project.id}/data"
+    return f"{connection.site}/projects/{project.id}/data"
 
 
 def task_link(connection: Connection, project: Project, task: Json) -> str:

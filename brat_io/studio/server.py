@@ -46,6 +46,7 @@ def start_server(
                 )
             return str(earlier["url"])
         _refuse_busy_port(port)
+        home.server_file.unlink(missing_ok=True)  # its process id is no longer the lock holder's
         settings = server_settings(home, local_backend=local_backend, public_url=public_url)
         process = _spawn(home, port, settings, lock)
     url = f"http://{LOOPBACK}:{port}"
@@ -84,6 +85,10 @@ def is_running(home: Home) -> bool:
 
 def running_url(home: Home) -> str | None:
     return _started(home)["url"] if is_running(home) else None
+
+
+def public_address(home: Home) -> str | None:
+    return _started(home).get("options", {}).get("public_url")
 
 
 def server_settings(

@@ -4,7 +4,8 @@ import ipaddress
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from brat_io.studio.backend import Login
@@ -56,10 +57,37 @@ def serve(app: FastAPI, listener: socket.socket, when_up: Callable[[], None]) ->
         raise failures[0]
 
 
-def attach(
+@contextmanager
+def attached(
+    connection: Connection, projects: Sequence[Project], url: str, model: str, login: Login | None
+) -> Iterator[None]:
+    """For a while, the projects prefill the backend's predictions in place of the pushed ones."""
+    try:
+        _attach(connection, projects, url, model, login)
+        yield
+    finally:
+        try:
+            with connection.explained():
+                for project in projects:
+                    _detach(connection, project, url)
+        except LexfusionError as error:
+            log.warning("remove the backend under Settings, Model: %s", error.problem)
+
+
+def _detach(connection: Connection, project: Project, url: str) -> None:
+    for backend in connection.api.ml.list(project=project.id):
+        if backend.url == url:
+            connection.api.ml.delete(backend.id)
+    for webhook in connection.api.webhooks.list(project=str(project.id)):
+        if webhook.url == f"{url}/webhook":  # the server adds it with the backend, and leaves it
+            connection.api.webhooks.delete(webhook.id)
+    if not connection.api.projects.get(project.id).model_version:
+        connection.api.projects.update(project.id, model_version=project.model_version)
+
+
+def _attach(
     connection: Connection, projects: Sequence[Project], url: str, model: str, login: Login | None
 ) -> None:
-    """Make the backend the one whose predictions the projects prefill."""
     settings: dict[str, Any] = {"url": url, "title": model, "auth_method": "NONE"}
     if login:
         user, password = login

@@ -90,4 +90,4 @@ def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
 def _act(connection: Connection, project: Project, action: str, task_ids: Sequence[int]) -> None:
     for batch in batches(task_ids):
         selected = {"all": False, "included": list(batch)}
-        connection.api.actions.create(id=action, project=project.id, selected_items=selected)  # type: ignore[arg-type]
+        connection.api.actions.create(id=action, project=project.id, selected_items=selected)

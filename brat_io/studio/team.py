@@ -98,7 +98,7 @@ def _sign_up(connection: Connection, address: str, password: str) -> None:
     form, query = f"{connection.url}/user/signup/", {"token": invitation.token}
     try:
         with requests.Session() as session:
-            session.trust_env = connection.use_proxy
+            session.trust_env = not connection.ours
             session.get(form, params=query, timeout=120)
             fields = {"email": address, "password": password}
             fields["csrfmiddlewaretoken"] = session.cookies.get("csrftoken") or ""
@@ -113,6 +113,8 @@ def _sign_up(connection: Connection, address: str, password: str) -> None:
         made = reply.is_redirect
     except requests.RequestException:  # its text would hold the invitation's token
         made = False
+    if connection.ours:  # the invitation is now in the server's log, so it must lapse
+        connection.api.organizations.reset_token()
     if not made:
         raise LexfusionError(
             f"{connection.url} did not make an account for {address}",

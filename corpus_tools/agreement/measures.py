@@ -57,6 +57,11 @@ def _figures(paragraphs: Sequence[Paragraph]) -> dict[str, Any]:
     return {
         **_pairwise_f(pooled),
         "paragraphs": len(paragraphs),
+        # Leaving doubts out can flatter: these two count them, one way and the other.
+        "triple_f1_with_doubt_as": {
+            "no": _plain_f([(one.cases, other.cases) for one, other in pooled]),
+            "yes": _plain_f([(one.triples, other.triples) for one, other in pooled]),
+        },
         "alpha": {
             "paragraphs": nominal_alpha(map(_holds_a_case, paragraphs)),
             "fusion_words": nominal_alpha(u for p in paragraphs for u in _fusion_word_units(p)),
@@ -87,6 +92,11 @@ def _pairwise_f(pairs: Sequence[tuple[Record, Record]]) -> dict[str, Any]:
             overlaps[level].shared += len(ours & theirs)
             overlaps[level].marked += len(ours - their_doubts) + len(theirs - our_doubts)
     return {"paragraphs": len(pairs), "f1": {level: o.f1 for level, o in overlaps.items()}}
+
+
+def _plain_f(pairs: Sequence[tuple[list[Triple], list[Triple]]]) -> float | None:
+    sets = [({t.spans for t in one}, {t.spans for t in other}) for one, other in pairs]
+    return _Overlap(sum(len(a & b) for a, b in sets), sum(len(a) + len(b) for a, b in sets)).f1
 
 
 def _marks(record: Record, items_of: ItemsOf) -> tuple[set[Hashable], set[Hashable]]:

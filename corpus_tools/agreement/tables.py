@@ -46,6 +46,10 @@ def _summary(figures: dict[str, Any]) -> dict[str, object]:
         "paragraphs read by two or more": figures["paragraphs"],
         "triples proposed in them": figures["proposed_triples"],
         **{f"pairwise F, {level}": f1 for level, f1 in figures["f1"].items()},
+        **{
+            f"pairwise F, triples, doubt as {answer}": f1
+            for answer, f1 in figures["triple_f1_with_doubt_as"].items()
+        },
         "alpha, fusion words": figures["alpha"]["fusion_words"],
         "alpha, paragraphs": figures["alpha"]["paragraphs"],
         "consensus, triples": figures["consensus"],

@@ -93,9 +93,9 @@ def draw_reservation(
     digests: dict[str, list[str]] = defaultdict(list)
     for record in records:
         digests[record.doc].append(text_digest(record.text))
-    if not digests:
-        raise LexfusionError("the input holds no paragraph", cure="check the files")
-    count = max(1, round(share * len(digests))) if documents is None else documents
+    count = (
+        min(max(1, round(share * len(digests))), len(digests)) if documents is None else documents
+    )
     if count > len(digests):
         raise LexfusionError(
             f"cannot reserve {count:,} documents out of {len(digests):,}", cure="ask for fewer"
@@ -111,7 +111,7 @@ def _from_json(value: Any) -> Reservation:
     if not isinstance(value, dict) or value.get("format") != FORMAT:
         raise LexfusionError("not a reservation", cure="name a file that `lexfusion reserve` wrote")
     if value.get("version") != VERSION:
-        raise LexfusionError("a reservation in a newer format", cure="upgrade lexfusion")
+        raise LexfusionError("a reservation of an unknown version", cure="upgrade lexfusion")
     documents, texts = value.get("documents"), value.get("texts")
     if not (
         isinstance(documents, list)

@@ -58,7 +58,7 @@ def read_work(paths: Sequence[Path], encoding: str | None, tally: Tally) -> Work
 def _read(
     path: Path, name: str, encoding: str | None, tally: Tally
 ) -> Iterator[tuple[str, Record]]:
-    format = formats.recognise(path, encoding)
+    format = formats.recognise(path)
     unsigned: dict[str, Record] = {}
     for record in formats.read(path, format, encoding=encoding):
         if format == "brat":
@@ -101,7 +101,8 @@ def _as_corrected(record: Record) -> Record:
 
 def sort_work(named: Iterable[tuple[str, Record]], tally: Tally) -> Work:
     """A reviewer's decisions are kept apart, as they are no independent reading."""
-    readings, decided = [], []
+    readings: list[tuple[str, Record]] = []
+    decided: list[tuple[str, Record]] = []
     for name, record in named:
         (decided if record.extra.get(ADJUDICATION) else readings).append((name, record))
     return Work(gather(readings, tally), latest_decisions(record for _, record in decided))

@@ -39,8 +39,9 @@ class ReviewProject:
         from brat_io.studio.projects import project_link
         from brat_io.studio.push import Order, push
 
-        sent = Tally()
-        for project in push(self.connection, records, Order(self.title, as_given=True), sent):
+        # The editor hides a doubt until its word is clicked: let what is seen be what is submitted.
+        shown, sent = [_with_doubt(record, False) for record in records], Tally()
+        for project in push(self.connection, shown, Order(self.title, as_given=True), sent):
             log.info("review at %s", project_link(self.connection, project))
         tally["sent for review"] += sent["tasks sent"]
 
@@ -88,7 +89,11 @@ def _marked(record: Record) -> Record:
     """Where nothing is contested, the paragraph is here for a second check of all its triples."""
     if any(triple.doubtful for triple in record.triples):
         return record
-    return replace(record, triples=[replace(triple, doubtful=True) for triple in record.triples])
+    return _with_doubt(record, True)
+
+
+def _with_doubt(record: Record, doubtful: bool) -> Record:
+    return replace(record, triples=[replace(t, doubtful=doubtful) for t in record.triples])
 
 
 def _labels(record: Record) -> tuple[set[object], set[object]]:

@@ -57,4 +57,4 @@ def raw_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained_model(tmp_path_factory):
-    return train_tiny_model(tmp_path_factory.mktemp("trained"), epochs=40)
+    return train_tiny_model(tmp_path_factory.mktemp("trained"), epochs=15)

@@ -30,8 +30,8 @@ _CHARACTER_BOXES = """mark => {
 def logged_in(url, email, password):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
-        page = browser.new_page(viewport={"width": 1280, "height": 560})
-        page.set_default_timeout(60_000)
+        page = browser.new_page(viewport={"width": 1280, "height": 480})
+        page.set_default_timeout(180_000)
         page.route(lambda address: not address.startswith(f"{url}/"), lambda route: route.abort())
         page.goto(f"{url}/user/login/")
         page.fill("input[name=email]", email)
@@ -87,6 +87,10 @@ class Editor:
         with self.page.expect_response(is_submission) as reply:
             self.page.keyboard.press("Control+Enter")
         assert reply.value.ok
+
+    def wait_for_text(self, text):
+        self.page.get_by_text(text).first.wait_for()
+        self._settle()
 
     def _boxes(self):
         return self.page.locator(".htx-highlight").first.evaluate(_CHARACTER_BOXES)

@@ -36,7 +36,7 @@ def train_tiny_model(folder, epochs):
 
     records = [paragraph(n) for n in range(70, 90)]
     save_corpus({"train": records, "dev": [], "test": []}, folder / "corpus", {})
-    options = {"epochs": epochs, "learning_rate": 0.01}
+    options = {"epochs": epochs, "learning_rate": 0.01, "batch_size": 128, "dropout": 0.0}
     options["encoder"] = str(build_tiny_bert(folder / "bert"))
     train_model(folder / "corpus", folder / "model", preset="joint-basic", options=options)
     return folder / "model"

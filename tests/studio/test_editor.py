@@ -8,7 +8,11 @@ from tests.support import labelled
 
 pytestmark = pytest.mark.studio
 
-TEXT = "🎉𠮷祥公司决定调整员工薪水，调薪后不少人想购买汽车，购车补贴也延长了。"
+TEXT = (
+    "🎉𠮷祥公司决定调整全体在岗员工的薪水，从五月起执行。"
+    "调薪之后，不少人打算购买新能源汽车，购车补贴也延长了。"
+)
+SECOND_TEXT = "列车的速度已经提高，提速那天，沿线工厂的工人和当地人口都来围观。"
 
 
 def test_a_guess_is_shown_in_place_and_a_triple_drawn_by_hand_comes_back(site, tmp_path):
@@ -18,7 +22,8 @@ def test_a_guess_is_shown_in_place_and_a_triple_drawn_by_hand_comes_back(site, t
     guess, missed = whole.triples
     email = "lin@example.org"
     link = site.studio("team", email).out.split()[-1]
-    site.push([guessed(Record("emoji", TEXT, triples=[guess]))])
+    wrong = labelled("wrong", SECOND_TEXT, "提速=提高+速度", "工人=工厂+人口")
+    site.push([guessed(Record("emoji", TEXT, triples=[guess])), guessed(wrong)])
 
     with logged_in(site.url, email, site.home.read(site.home.accounts_file)[email]) as editor:
         editor.start_labelling(link)
@@ -31,7 +36,17 @@ def test_a_guess_is_shown_in_place_and_a_triple_drawn_by_hand_comes_back(site, t
         editor.page.screenshot(path=os.environ.get("STUDIO_SCREENSHOT") or tmp_path / "editor.png")
         editor.submit()
 
-    [pulled] = site.pull()
+        # The other keys that the guidelines name: one guess is doubted, and one removed.
+        editor.wait_for_text("都来围观")
+        editor.click(wrong.triples[0].fusion)
+        editor.press("Shift+D")
+        for span in wrong.triples[1].spans:
+            editor.click(span)
+            editor.press("Backspace")
+        editor.submit()
+
+    pulled, corrected = site.pull()
+    assert [(t.spans, t.doubtful) for t in corrected.triples] == [(wrong.triples[0].spans, True)]
     assert (pulled.id, pulled.text) == ("emoji", TEXT)
     assert [triple.spans for triple in pulled.cases] == [guess.spans, missed.spans]
     assert (pulled.extra["annotator"], pulled.extra["prefilled_by"]) == (email, "first-model")

@@ -4,20 +4,19 @@ import sys
 
 import pytest
 
+from brat_io.label_studio import record_to_result
 from models.loading import load_annotator
-from tests.studio.paragraphs import paragraph
+from tests.studio.paragraphs import guessed, paragraph
 from tests.studio.site import plain_session
 
 pytestmark = pytest.mark.studio
 
 
 def test_the_server_gets_a_live_prediction(site, trained_model):
-    from brat_io.label_studio import record_to_result
-
-    raw = paragraph(5)
+    raw = paragraph(70)  # one that the model has learnt
     raw.triples.clear()
-    site.push([raw])
-    assert site.predictions() == []
+    site.push([raw, guessed(paragraph(0))])
+    assert len(site.predictions()) == 1
     annotator = load_annotator(trained_model)
     [expected] = annotator.annotate([raw])
     assert expected.triples
@@ -40,4 +39,8 @@ def test_the_server_gets_a_live_prediction(site, trained_model):
     assert prediction["model_version"] == annotator.name
     places = [item.get("value") for item in prediction["result"]]
     assert places == [item.get("value") for item in record_to_result(expected)]
-    assert len(site.predictions()) == 1
+    assert len(site.predictions()) == 2
+    # Once the backend has stopped, the pushed guesses are prefilled again.
+    assert site.project()["model_version"] == "first-model"
+    for left_over in ("ml", "webhooks"):
+        assert site.api("GET", left_over, params={"project": site.project()["id"]}) == []

@@ -2,9 +2,10 @@ import httpx
 import pytest
 
 from brat_io.label_studio import record_to_result
-from corpus_tools.records import Record
+from corpus_tools.records import QuantityPhrase, Record
 from corpus_tools.reserve import draw_reservation
 from tests.studio.paragraphs import guessed, paragraph, preannotated
+from tests.support import span_of
 
 pytestmark = pytest.mark.studio
 
@@ -145,6 +146,24 @@ def test_only_sound_submitted_work_is_pulled(site):
     counts = site.studio("progress", "--json").out
     for state in ('"done": 4', '"skipped": 1', '"begun": 1', '"waiting": 1'):
         assert state in counts
+
+
+def test_quantity_phrases_get_their_labels_and_come_back(site):
+    text = "车队有十辆卡车，三辆正在检修。"
+    phrase = QuantityPhrase(span_of(text, "三辆"), "vehicle", span_of(text, "卡车"))
+    record = Record("trucks", text, ellipses=[phrase])
+    site.push(preannotated(1))
+    site.push([record])
+    assert "Quantity" in site.project()["label_config"]
+    site.submit(site.tasks()[1], record)
+    assert site.pull()[0].ellipses == [phrase]
+
+
+def test_a_personal_access_token_serves_too(site, monkeypatch):
+    monkeypatch.setenv("LABEL_STUDIO_URL", site.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", site.api("POST", "token/")["token"])
+    site.push(preannotated(2))
+    assert len(site.tasks()) == 2
 
 
 def test_nothing_is_sent_until_all_is_checked(site, cli):

@@ -43,7 +43,8 @@ def test_five_accounts_work_goes_through_agreement_and_adjudication(site, cli, t
     assert {r.id for r in load(gold) if not r.cases} == set(missed)
     upheld, struck, *_ = reviews = site.tasks("-review")
     assert len(reviews) == 4 and "1 of 2" in upheld["data"]["votes"]
-    site.submit(upheld, paragraph(int(upheld["data"]["id"][1:])))
+    [prefilled] = [p["result"] for p in site.predictions("-review") if p["task"] == upheld["id"]]
+    site.api("POST", f"tasks/{upheld['id']}/annotations/", json={"result": prefilled})
     site.submit(struck, paragraph(4))
     assert "2 paragraphs awaiting review, 0 sent for review" in cli(*adjudicate).err
     final = {record.id: record for record in load(gold)}
@@ -56,6 +57,8 @@ def test_five_accounts_work_goes_through_agreement_and_adjudication(site, cli, t
     assert json.loads(cli("agreement", work, "--json").out) == report
 
 
-def test_sign_up_is_closed(site):
+def test_sign_up_is_closed_and_the_log_holds_no_live_invitation(site):
+    site.studio("team", "fang@example.org")
+    assert site.api("GET", "invite")["token"] not in site.home.log_file.read_text()
     fields = {"email": "visitor@example.org", "password": "a-long-enough-password"}
     assert site.send_form(plain_session(), "user/signup/", **fields).status_code == 403

@@ -41,6 +41,8 @@ def reserve(
     if extend:
         records = earlier.without(records)
     drawn = draw_reservation(records, share=share or DEFAULT_SHARE, documents=documents, seed=seed)
+    if not drawn and not (extend and earlier):
+        raise LexfusionError("the input holds no paragraph", cure="check the files")
     if earlier and not extend and drawn != earlier:
         raise LexfusionError(
             "holds another reservation, whose documents would be freed for training",

@@ -1,6 +1,7 @@
 """`lexfusion studio`: the group, and the commands for the server, the team and the backend."""
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,7 @@ def start(
 
     ours = Home(home)
     url = start_server(ours, port, local_backend=local_backend, public_url=public_url)
-    print(f"Log in at {url} as {ours.credentials()['email']}")
+    print(f"Log in at {public_url or url} as {ours.credentials()['email']}")
     print(f"The password is in {ours.credentials_file}")
 
 
@@ -121,7 +122,7 @@ def serve(
     connection = connect(Home(home)) if project else None
     targets = annotators_projects(connection, project) if connection and project else []
     listener, url = serving.listen(host, port, guarded=bool(login))
-    with listener:
+    with listener, ExitStack() as cleanup:
         annotator = load_annotator(model, device=device)
         limit = round(max_request_mb * 1e6)
         app = build_backend(
@@ -130,7 +131,8 @@ def serve(
 
         def announce() -> None:
             if connection:
-                serving.attach(connection, targets, url, annotator.name, login)
+                live = serving.attached(connection, targets, url, annotator.name, login)
+                cleanup.enter_context(live)
             print(f"Serving {annotator.name} at {url}", flush=True)
 
         serving.serve(app, listener, announce)

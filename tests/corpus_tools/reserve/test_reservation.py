@@ -55,6 +55,9 @@ def test_a_reservation_is_repeated_or_extended_but_never_replaced(cli, news, tmp
     assert cli("reserve", news, "--documents", 3, "--extend", "-o", out).status == 0
     extended = Reservation.load(out)
     assert extended.documents > first.documents and len(extended.documents) == 5
+    for _ in range(2):  # the second time, nothing is left to add
+        assert cli("reserve", news, "--share", 1, "--extend", "-o", out).status == 0
+    assert len(Reservation.load(out).documents) == 20
 
 
 @pytest.mark.parametrize(
