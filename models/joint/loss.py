@@ -51,7 +51,7 @@ def joint_loss(
     if settings.train_tags != "gold":
         share = 0.5 if settings.train_tags == "mixed" else 1.0
         guessed = torch.rand(len(tags), 1, device=tags.device) < share
-        tags = torch.where(guessed, network.crf.decode(emissions, batch.mask)[0], tags)
+        tags = torch.where(guessed, network.best_tags(emissions, batch.mask)[0], tags)
     pairs = _pair_loss(network.pair_logits(reading, tags), gold, settings.pair_loss)
     return (network.crf.loss(emissions, gold.allowed, batch.mask) + settings.alpha * pairs).mean()
 

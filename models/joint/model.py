@@ -91,9 +91,8 @@ class JointModel:
         batch, network = self.batch(texts), self.network
         with mixed_precision(self.device):
             emissions, reading = network(batch)
-            tags, score = network.crf.decode(emissions, batch.mask)
+            tags, confidence = network.best_tags(emissions, batch.mask)
             links = network.pair_logits(reading, tags).sigmoid()
-        confidence = (score - network.crf.log_partition(emissions, batch.mask)).exp().clamp(max=1)
         rows = zip(tags.tolist(), links.cpu().numpy(), offsets, confidence.tolist(), strict=True)
         for path, table, offset, sure in rows:
             yield Prediction(list(decode_triples(path, table, self.settings.max_gap, offset)), sure)

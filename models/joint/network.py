@@ -80,6 +80,7 @@ class JointNetwork(nn.Module):
         size = self.all_readers[0].size
         self.emit = nn.Linear(size, len(Tag))
         self.crf = mention_crf()
+        self.mention_bonus = settings.mention_bonus
         self.tags = nn.Embedding(len(Tag), settings.tag_size)
         self.biaffine = Biaffine(size + settings.tag_size, settings.pair_size, _LINK_PRIOR)
         self.hint_weights = nn.Parameter(torch.zeros(PAIR_HINTS)) if settings.hints else None
@@ -94,6 +95,14 @@ class JointNetwork(nn.Module):
         """Tag scores [batch, length, tags], and the reading that `pair_logits` takes."""
         readings = [reader(batch) for reader in self.readers]
         return self.emit(readings[0].vectors).float(), readings[-1]
+
+    def best_tags(self, emissions: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The best path [batch, length] and its probability [batch], with `mention_bonus` given."""
+        outside = torch.arange(len(Tag), device=emissions.device) == Tag.OUTSIDE
+        emissions = emissions.detach() - self.mention_bonus * outside
+        tags, score = self.crf.decode(emissions, mask)
+        with torch.no_grad():
+            return tags, (score - self.crf.log_partition(emissions, mask)).exp().clamp(max=1)
 
     def pair_logits(self, reading: Reading, tags: Tensor) -> Tensor:
         """[batch, from, to]: is `from` a fusion character, and `to` inside its word?"""

@@ -10,6 +10,8 @@ from models.training.settings import Schedule, bounded, one_of
 class JointSettings(Schedule):
     """Every key of a config file. docs/paper-model.md says what each does."""
 
+    learning_rate: float = bounded(3e-3, 0, 1)
+
     encoder: str = DEFAULT_ENCODER
     layers: int = bounded(8, 0)  # 0 is all
     fine_tune: bool = False
@@ -37,6 +39,7 @@ class JointSettings(Schedule):
     train_tags: str = one_of("mixed", "gold", "predicted")
     hard_negative_weight: float = bounded(2.0, 0)
 
+    mention_bonus: float = bounded(0.0, -100, 100)
     threshold: float = bounded(0.5, 0, 1)
     max_gap: int = bounded(4096, 0)
 
@@ -58,10 +61,19 @@ VARIANTS = {
     "joint-word-hownet": JointSettings(sememes="word"),
 }
 
-QUICK = JointSettings(layers=6, window=256, max_chars=200_000, hints=True, max_gap=12, epochs=10)
+QUICK = JointSettings(
+    layers=6,
+    window=256,
+    max_chars=200_000,
+    hints=True,
+    max_gap=12,
+    mention_bonus=1.0,
+    epochs=10,
+    learning_rate=1e-3,
+)
 PRESETS = {"quick": QUICK, **VARIANTS}
 
 
 def for_fine_tuning(preset: JointSettings) -> JointSettings:
     """As in the paper: all of BERT, with the decoders straight on top."""
-    return replace(preset, fine_tune=True, layers=0, adapter_size=0)
+    return replace(preset, fine_tune=True, layers=0, adapter_size=0, learning_rate=1e-3)
