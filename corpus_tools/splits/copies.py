@@ -25,7 +25,7 @@ PRECEDENCE = ("test", "train", "dev")
 # A pair at NEAR_COPY shares no band, or is estimated too low, under once in a thousand times.
 _BANDS, _ROWS = 32, 4
 _LEAST_ESTIMATE = 0.55
-_NEIGHBOURS = 8  # in a crowded band, so that a template filled in many times costs linear time
+_NEIGHBOURS = 4  # in a crowded band, so that a template filled in many times costs linear time
 _BATCH = 10_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -21,17 +21,18 @@ def lot(name: object, seed: int) -> bytes:
     return hashlib.sha256(f"split {seed} {name}".encode()).digest()
 
 
-def draw(stories: Sequence[Story], share: float) -> Draw:
+def draw(stories: Sequence[Story], share: float, reach: float = 2) -> Draw:
     """`share` of the cases, and the same share of the stories that hold none."""
-    with_cases = _fill([s for s in stories if _weight(s)], share, _weight)
-    without = _fill([s for s in stories if not _weight(s)], share, len)
+    with_cases = _fill([s for s in stories if _weight(s)], share, _weight, reach)
+    without = _fill([s for s in stories if not _weight(s)], share, len, reach)
     return with_cases[0] + without[0], with_cases[1] + without[1]
 
 
 def draw_disjoint(stories: Sequence[Story], share: float, disjoint: str, seed: int) -> Draw:
     """Like `draw`, with no unit on both sides. Paragraphs that stand in the way are on neither."""
     tied = _tied(stories, disjoint)
-    drawn_groups, _ = draw([[r for story in group for r in story] for group in tied], share)
+    groups = [[record for story in group for record in story] for group in tied]
+    drawn_groups, _ = draw(groups, share, reach=1 / _NEARLY)  # a group may be far too large
     ids = {record.id for group in drawn_groups for record in group}
     drawn = [story for story in stories if story[0].id in ids]
     rest = [story for story in stories if story[0].id not in ids]
@@ -44,13 +45,15 @@ def _weight(story: Story) -> int:
     return count_cases(record for record in story if not is_augmented(record))
 
 
-def _fill(stories: Sequence[Story], share: float, size: Callable[[Story], int]) -> Draw:
-    """Take each story that brings the total nearer its target, and leave neither side empty."""
+def _fill(
+    stories: Sequence[Story], share: float, size: Callable[[Story], int], reach: float
+) -> Draw:
+    """Take each story of less than `reach` times what is missing, and leave neither side empty."""
     missing = share * sum(map(size, stories))
     drawn: list[Story] = []
     rest: list[Story] = []
     for story in stories:
-        if size(story) < 2 * missing and len(drawn) < len(stories) - 1:
+        if size(story) < reach * missing and len(drawn) < len(stories) - 1:
             drawn.append(story)
             missing -= size(story)
         else:
@@ -91,7 +94,7 @@ def _cut(drawn: list[Story], rest: list[Story], share: float, disjoint: str, see
         ours, theirs = (sum(map(_weight, side)) for side in taking(count))
         return ours / max(ours + theirs, 1) - share
 
-    enough = min(bisect_left(range(len(loose)), 0, key=excess), len(loose) - 1)
+    enough = min(bisect_left(range(len(loose)), 0.0, key=excess), len(loose) - 1)
     return taking(min(max(enough - 1, 0), max(enough, 0), key=lambda count: abs(excess(count))))
 
 

@@ -41,7 +41,7 @@ def test_the_corpus_names_the_document(labels):
 
 @pytest.mark.parametrize(
     ("record", "message"),
-    [(Record("b", TEXT), "a is not in the corpus"), (Record("a", TEXT + " "), "sha256 differs")],
+    [(Record("b", "别的"), "a is not in the corpus"), (Record("a", TEXT + " "), "sha256 differs")],
 )
 def test_another_corpus_is_refused(labels, record, message):
     with pytest.raises(LexfusionError, match=f"labels:1: .*{message}"):

@@ -1,0 +1,1 @@
+"""A benchmark release: its tables, Parquet, dataset card, Croissant metadata and manifest."""

@@ -1,0 +1,58 @@
+"""`lexfusion export`: a release that others can load and verify."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally, print_counts, stderr
+from lexfusion.cli.options import MEASURE, OutputFolder, Reserved
+from lexfusion.cli.release_options import EXAMPLES, FAILED, CorpusFolder
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=MEASURE)(export)
+
+
+def export(
+    folder: CorpusFolder,
+    output: OutputFolder,
+    standoff: Annotated[
+        bool, typer.Option("--standoff", help="Leave the text out, for `restore` to put back.")
+    ] = False,
+    about: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="TOML with the release's name, licence and sources."),
+    ] = None,
+    reserved: Reserved = None,
+) -> None:
+    """Check a corpus, then write it in every format, with a card, metadata and checksums."""
+    from corpus_tools.checks import Report, Status, check_folder
+    from corpus_tools.release.about import load_about
+    from corpus_tools.release.contents import Release
+    from corpus_tools.reserve import Reservation
+    from corpus_tools.splits.folder import corpus_settings
+    from corpus_tools.standoff import restorable
+    from lexfusion.workflows.release import write_release
+
+    if str(output) == "-" or folder.resolve().is_relative_to(output.resolve()):
+        raise LexfusionError(
+            "a release needs a folder of its own", path=output, cure="name a new or empty folder"
+        )
+    stated = load_about(about)
+    report, corpus = check_folder(folder, Reservation.load(reserved))
+    remarks = Report([each for each in report.findings if each.status is not Status.PASS])
+    remarks.shortened(EXAMPLES if report.status is Status.FAIL else 0).show(stderr)
+    if report.status is Status.FAIL:
+        stderr.print("export: a check failed, so nothing was written")
+        raise typer.Exit(FAILED)
+
+    tally, changes = Tally(), Tally()
+    if standoff:
+        corpus = {split: restorable(records, changes) for split, records in corpus.items()}
+    settings = corpus_settings(folder)
+    write_release(
+        Release(corpus, stated, report.shortened(0), standoff, settings, changes), output, tally
+    )
+    print_counts("export", tally)
