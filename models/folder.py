@@ -16,6 +16,8 @@ from corpus_tools.files.tables import write_table
 VERSION = 1
 WEIGHTS = "weights.safetensors"
 CURVE = "learning-curve.tsv"
+# What an older model in the same place may have, and the new one may lack.
+_OPTIONAL_FILES = (CURVE, "encoder/**/*", "hownet.tsv.gz")
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,8 @@ def open_model(path: Path) -> ModelFolder:
 
 def check_output(path: Path) -> None:
     """Refuse, before any training, a place where a model cannot or should not go."""
-    if path.exists() and not path.is_dir():
-        raise LexfusionError("is a file", path=path, cure="name a folder to write")
+    if str(path) == "-" or (path.exists() and not path.is_dir()):
+        raise LexfusionError("is not a folder", path=path, cure="name a folder to write")
     if (path / MANIFEST).exists():
         try:
             read_manifest(path, "model", VERSION)
@@ -74,7 +76,7 @@ def write_model(
     curve: Sequence[Mapping[str, float]] = (),
 ) -> Iterator[Path]:
     """Yield an empty folder to fill. It gets its curve and manifest, and then moves to `path`."""
-    with write_folder(path, stale=[CURVE, "encoder/**/*", "hownet.tsv.gz"]) as draft:
+    with write_folder(path, stale=_OPTIONAL_FILES if (path / MANIFEST).exists() else ()) as draft:
         yield draft
         files = sorted(file for file in draft.rglob("*") if file.is_file())
         checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}

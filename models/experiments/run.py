@@ -14,7 +14,7 @@ from corpus_tools.scoring import Evaluator, Result
 from corpus_tools.splits import load_corpus
 from models.experiments import paper
 from models.experiments.tables import markdown
-from models.folder import ModelFolder, open_model
+from models.folder import ModelFolder, check_output, open_model
 from models.joint import annotator
 from models.joint.settings import PRESETS, VARIANTS
 from models.joint.training import job_settings, train, use_cache
@@ -34,8 +34,7 @@ def run_experiments(
 ) -> tuple[Result, Tally]:
     """Write `models/`, `predictions/`, `results.json` and `tables.md` in `output`."""
     names = _chosen(presets)
-    if output.exists() and not output.is_dir():
-        raise LexfusionError("is a file", path=output, cure="name a folder to write")
+    check_output(output)
     tally = Tally()
     train_split, dev = training_data(corpus, reserved, tally)
     test = load_corpus(corpus, ["test"])["test"]

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -18,7 +19,7 @@ from models.joint.examples import Example, build_examples, within_budget
 from models.joint.loss import joint_loss, targets
 from models.joint.model import JointModel
 from models.joint.settings import PRESETS, STRUCTURE, JointSettings, for_fine_tuning
-from models.joint.storage import load_model, new_model, save_model, saved_settings
+from models.joint.storage import ENCODERS, load_model, new_model, save_model, saved_settings
 from models.training import Task, TrainingJob, fit
 from models.training.trainer import best_epoch
 
@@ -33,6 +34,12 @@ def train(job: TrainingJob) -> Tally:
     torch.manual_seed(settings.seed)
     start = job.start
     model = load_model(start, settings, job.device) if start else new_model(settings, job.device)
+    if not start and Path(model.encoder.name).is_relative_to(job.output.resolve() / ENCODERS[0]):
+        raise LexfusionError(
+            "the new model would replace its own encoder",
+            path=job.output,
+            cure="name another folder with -o, or go on from this one with --from",
+        )
     tally = Tally({"paragraphs": len(job.train), "cases": sum(len(r.cases) for r in job.train)})
     examples = _examples(job.train, model, tally)
     dev = _dev_sample(job.dev, settings)

@@ -66,7 +66,7 @@ def read_config(path: Path) -> dict[str, Any]:
 def _check(key: str, value: Any, kind: type, rules: Mapping[str, Any]) -> Any:
     if kind is float and type(value) is int:
         value = float(value)
-    if type(value) is not kind or (kind is float and not math.isfinite(value)):
+    if type(value) is not kind or (isinstance(value, float) and not math.isfinite(value)):
         raise LexfusionError(f"{key} cannot be {value!r}", cure=f"make it {_KINDS[kind]}")
     if "choices" in rules and value not in rules["choices"]:
         choices = ", ".join(rules["choices"])
