@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -14,6 +15,8 @@ from corpus_tools.hownet.dictionary import Entry, HowNet
 
 FLAT = "HowNet 2000, flat notation"
 OPENHOWNET = "OpenHowNet, nested KDML"
+_QUOTED = re.compile(r'^"(.+)"$')
+_SEMEME = re.compile(r"[A-Za-z]\|\w")
 _SHAPE = "write a word, its part of speech and its definition on each line, with tabs between"
 
 
@@ -43,13 +46,14 @@ def save_hownet(hownet: HowNet, path: StrPath) -> None:
 def _read_file(path: StrPath) -> Iterator[Entry]:
     name, found = display_name(path), False
     for number, line in read_lines(path):
-        if not line.strip():
+        if not line.strip() or (line.startswith("#") and "|" not in line):
             continue
         cells = line.rstrip().split("\t") if "\t" in line else line.split(maxsplit=2)
-        if len(cells) != 3:
+        cells = [_QUOTED.sub(r"\1", cell.strip()).strip() for cell in cells]
+        if len(cells) != 3 or not cells[0] or _SEMEME.search(cells[0]):
             raise LexfusionError("not a HowNet sense", path=name, line=number, cure=_SHAPE)
         found = True
-        yield Entry(*map(str.strip, cells))
+        yield Entry(*cells)
     if not found:
         raise LexfusionError("holds no HowNet senses", path=name, cure=_SHAPE)
 

@@ -78,8 +78,18 @@ def test_a_flat_file_as_users_save_it(tmp_path, encoding, separator):
     assert list(hownet.matches("老司机", 4)) == [(1, 3), (2, 3)]
 
 
+def test_comments_and_quotes_are_not_taken_for_words(tmp_path):
+    (tmp_path / "h.tsv").write_text('# saved in May\n"机"\t"N"\t"x|甲"\n"\tPUNC\t{y|乙}\n', "utf-8")
+    assert list(load_hownet(tmp_path / "h.tsv").words) == ["机", '"']
+
+
 @pytest.mark.parametrize(
-    ("text", "message"), [("机\tN\tx|甲\n机\n", "txt:2: not a HowNet"), ("\n", "no HowNet senses")]
+    ("text", "message"),
+    [
+        ("机\tN\tx|甲\n机\n", "txt:2: not a HowNet"),
+        ("x|甲\tN\t机\n", "txt:1: not a HowNet"),
+        ("\n", "no HowNet senses"),
+    ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "hownet.txt").write_text(text, encoding="utf-8")
