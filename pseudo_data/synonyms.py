@@ -7,7 +7,8 @@ from enum import IntFlag
 from itertools import chain
 
 from corpus_tools.downloads import default_file
-from corpus_tools.files.text import read_lines
+from corpus_tools.files.atomic import write_text
+from corpus_tools.files.text import StrPath, read_lines
 from corpus_tools.hownet import HowNet, load_flat_hownet
 from pseudo_data.lexicon import Gloss
 from pseudo_data.words import HAN_RUN, is_han
@@ -77,3 +78,19 @@ def _group_links(words: list[str], link: Link) -> Iterator[tuple[str, str, int]]
     for character in words:
         if len(character) == 1:
             yield from ((character, word, link) for word in words)
+
+
+def write_synonyms(synonyms: Synonyms, path: StrPath) -> None:
+    """A line a word: the word, its characters, and a hexadecimal digit of `Link` for each."""
+    with write_text(path) as stream:
+        for word, links in sorted(synonyms.items()):
+            flags = "".join(f"{link:x}" for link in links.values())
+            stream.write(f"{word}\t{''.join(links)}\t{flags}\n")
+
+
+def read_synonyms(path: StrPath) -> Synonyms:
+    rows = (line.split("\t") for _, line in read_lines(path, "utf-8"))
+    return {
+        word: {character: int(flag, 16) for character, flag in zip(characters, flags, strict=True)}
+        for word, characters, flags in rows
+    }

@@ -31,7 +31,6 @@ class Trees:
         cls,
         features: Floats,
         labels: NDArray[np.bool_],
-        weights: Floats | None = None,
         *,
         rounds: int,
         **settings: Any,
@@ -41,7 +40,7 @@ class Trees:
 
         fixed = {"objective": "binary", "use_missing": False, "verbose": -1}
         repeatable = {"deterministic": True, "force_col_wise": True, "num_threads": 1}
-        data = lightgbm.Dataset(features, labels, weight=weights)
+        data = lightgbm.Dataset(features, labels)
         booster = lightgbm.train(fixed | repeatable | settings, data, rounds)
         return cls(_to_onnx(booster.dump_model()["tree_info"], features.shape[1]))
 

@@ -20,6 +20,7 @@ NAME_CLASSES = frozenset({"nr", "nrt", "nrfg", "nt", "ns", "nz"})
 NAME_ENDING = re.compile(f"[委厅局署]|[{HAN}]?(公司|集团|大学|协会|委员会)|[部办院所司](?![{HAN}])")
 
 _MAX_COMPOUND_CHARS = 8
+_LOOK_BACK = 3
 
 
 def is_han(text: str) -> bool:
@@ -31,25 +32,34 @@ class Dictionary:
 
     def __init__(self) -> None:
         self._tokenizer = jieba.Tokenizer()
-        self._classes: dict[str, str] = {}
-        # jieba's layout: a word's count, and 0 for a string that only begins a word.
-        self.counts: dict[str, int] = {}
         with self._tokenizer.get_dict_file() as stream:
-            for line in stream.read().decode().splitlines():
-                word, count, word_class = line.split(" ")
-                self.counts[word] = int(count)
-                self._classes[word] = word_class
-                for end in range(1, len(word)):
-                    self.counts.setdefault(word[:end], 0)
+            cells = stream.read().decode().split()
+        words = cells[::3]
+        self._classes = dict(zip(words, cells[2::3], strict=True))
+        # jieba's layout: a word's count, and 0 for a string that only begins a word.
+        self.counts = {word[:end]: 0 for word in words for end in range(1, len(word))}
+        self.counts.update(zip(words, map(int, cells[1::3]), strict=True))
         self._tokenizer.FREQ, self._tokenizer.total = self.counts, sum(self.counts.values())
         self._tokenizer.initialized = True
 
     def __contains__(self, word: str) -> bool:
         return word in self._classes
 
-    def cut(self, text: str) -> list[str]:
-        words: list[str] = self._tokenizer.lcut(text)
+    def cut(self, text: str, *, guess_new_words: bool = True) -> list[str]:
+        words: list[str] = self._tokenizer.lcut(text, HMM=guess_new_words)
         return words
+
+    def reach_across(self, text: str, place: int) -> tuple[int, int]:
+        """The extent of the listed words that lie across the cut before `text[place]`."""
+        left = right = place
+        counts = self.counts
+        for start in range(place - 1, max(place - 1 - _LOOK_BACK, -1), -1):
+            end = place + 1
+            while end <= len(text) and (count := counts.get(text[start:end])) is not None:
+                if count:
+                    left, right = start, max(right, end)
+                end += 1
+        return left, right
 
     def parts(self, word: str) -> list[tuple[int, str]]:
         """(offset, word) for the two words of a compound, or for any other word itself."""

@@ -111,6 +111,7 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
 
 def _strict_decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
+        "a".encode(encoding)  # refuses codecs that are not for text, such as base64
         return codecs.getincrementaldecoder(encoding)("strict")
     except LookupError:
         raise LexfusionError(

@@ -35,3 +35,9 @@ Reserved = Annotated[
         envvar="LEXFUSION_RESERVED", help="Documents set aside for testing by `lexfusion reserve`."
     ),
 ]
+Seeds = Annotated[
+    list[Path] | None,
+    typer.Option(
+        help="A seed table, in place of the shipped one. Of several, the later verdict counts."
+    ),
+]

@@ -5,18 +5,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from corpus_tools.records import Words
-from pseudo_data.seeds import Seed, Verdict
+from pseudo_data.seeds import Seed
 from pseudo_data.synonyms import Link, Synonyms, collect_synonyms
 from pseudo_data.words import dictionary
 
 # The first columns of the features hold the triple's own verdict.
 VERDICT_COLUMNS = 2
+KNOWLEDGE_COLUMNS = 80
 
-_BELIEFS = {
-    Verdict.ACCEPTED: (0.7, 1.0),
-    Verdict.DOUBTFUL: (0.1, 0.7),
-    Verdict.REJECTED: (0.0, 0.1),
-}
 _LIKELY = 0.4
 
 _CLASS_GROUPS = (
@@ -40,12 +36,6 @@ def class_features(word: str) -> list[float]:
     return _ONE_HOT[_GROUP_OF.get(dictionary().word_class(word), -1)]
 
 
-def belief(seed: Seed) -> float:
-    """How likely a reviewed seed is to be a fusion: its score, within what its verdict allows."""
-    least, most = _BELIEFS[seed.verdict]
-    return (least + most) / 2 if seed.score is None else min(max(seed.score, least), most)
-
-
 class Knowledge:
     """What the dictionary, the thesauri and the reviewed seeds say about three words.
 
@@ -53,7 +43,7 @@ class Knowledge:
     """
 
     def __init__(self, synonyms: Synonyms, seeds: Iterable[Seed] = ()) -> None:
-        self.beliefs = {seed.words: belief(seed) for seed in seeds if seed.verdict}
+        self.beliefs = {seed.words: seed.belief for seed in seeds if seed.verdict}
         self.likely = [words for words, share in self.beliefs.items() if share >= _LIKELY]
         self._relatives: dict[str, tuple[float, int]] = {}
         for words, share in self.beliefs.items():

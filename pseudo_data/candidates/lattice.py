@@ -31,6 +31,10 @@ class Cut:
         """How many of the span's two ends jieba cuts at."""
         return (span.start in self.boundaries) + (span.end in self.boundaries)
 
+    def may_cut(self, position: int) -> bool:
+        """Does jieba cut here, or only guess that it should not, as in 已返/杭?"""
+        return position in self.boundaries or self.token(position) not in dictionary()
+
     def within_one_token(self, span: Span) -> bool:
         return self.token_at[span.start] == self.token_at[span.end - 1]
 

@@ -38,7 +38,7 @@ def find_candidates(cut: Cut, lattice: Lattice, synonyms: Synonyms) -> Iterator[
         word = fusion.of(cut.text)
         if word not in pairs_of:
             pairs_of[word] = _pairs(cut, word, lenders[word[0]], lenders[word[1]])
-        surely_a_word = cut.edges(fusion) == 2 or (
+        surely_a_word = all(map(cut.may_cut, fusion)) or (
             cut.within_one_token(fusion) and lattice.is_word(word)
         )
         for words, pairs in pairs_of[word].items():

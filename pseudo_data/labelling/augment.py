@@ -9,14 +9,17 @@ from itertools import accumulate, pairwise
 
 from corpus_tools.records import Record, Span, Triple, Words
 from pseudo_data.labelling.index import occurrences
+from pseudo_data.seeds import Seed
 from pseudo_data.words import dictionary
+
+_SURE = 0.75
 
 
 class Augmenter:
-    def __init__(self, seeds: Iterable[Words], seed: int = 0) -> None:
-        self._seed = seed
+    def __init__(self, seeds: Iterable[Seed], random_seed: int = 0) -> None:
+        self._seed = random_seed
         self._by_shape: defaultdict[tuple[str, ...], list[Words]] = defaultdict(list)
-        for words in sorted(seeds):
+        for words in sorted(seed.words for seed in seeds if seed.belief >= _SURE):
             self._by_shape[_shape(words)].append(words)
 
     def copies(self, record: Record, count: int) -> Iterator[Record]:

@@ -2,32 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import itemgetter
 
-import ahocorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from corpus_tools.records import Span, Words
-
-_word_of_match = itemgetter(1)
 
 
 class SeedIndex:
     def __init__(self, triples: Iterable[Words]) -> None:
-        self._automaton = ahocorasick.Automaton()
         self._seconds: dict[str, defaultdict[str, set[str]]] = {}
+        vocabulary: set[str] = set()
         for words in triples:
             self._seconds.setdefault(words.fusion, defaultdict(set))[words.first].add(words.second)
-            for word in words:
-                self._automaton.add_word(word, word)
-        self._automaton.make_automaton()
+            vocabulary.update(words)
+        # Not pyahocorasick, which walks a node's children in turn: thousands, for Chinese.
+        self._automaton = AhoCorasick(
+            sorted(vocabulary), store_patterns=True, implementation=Implementation.ContiguousNFA
+        )
         self._fusions = set(self._seconds)
         self._firsts = {fusion: set(seconds) for fusion, seconds in self._seconds.items()}
 
     def present(self, text: str) -> list[Words]:
-        """In sorted order. This is the hot path: the loops over matches all run in C."""
-        if not self._fusions:
-            return []
-        found = set(map(_word_of_match, self._automaton.iter(text)))
+        """In sorted order. This is the hot path: no loop over the matches runs in Python."""
+        found = set(self._automaton.find_matches_as_strings(text, overlapping=True))
         triples = [
             Words(fusion, first, second)
             for fusion in found & self._fusions

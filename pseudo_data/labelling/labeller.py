@@ -21,19 +21,13 @@ _PLAIN_NEGATIVE_STRIDE = 4
 
 def usable_seeds(seeds: Iterable[Seed], min_score: float) -> dict[Words, float]:
     """The seeds to label with, and the trust in each. A rejected one has none."""
-    return {
-        seed.words: trust
-        for seed in seeds
-        if (trust := _trust(seed)) >= min_score and trust or seed.verdict is Verdict.REJECTED
-    }
-
-
-def _trust(seed: Seed) -> float:
-    """A person's word counts in full, and a model's or the miner's by its score."""
-    if seed.verdict in (Verdict.REJECTED, Verdict.DOUBTFUL):
-        return 0.0
-    by_a_person = seed.verdict and seed.reviewer != LabelOrigin.MODEL
-    return 1.0 if by_a_person or seed.score is None else seed.score
+    trust = {}
+    for seed in seeds:
+        if seed.verdict is Verdict.REJECTED:
+            trust[seed.words] = 0.0
+        elif seed.verdict is not Verdict.DOUBTFUL and seed.belief >= max(min_score, 1e-9):
+            trust[seed.words] = seed.belief
+    return trust
 
 
 class Labeller:
@@ -60,16 +54,13 @@ class Labeller:
                     best[fusion] = rank, Triple(*spans, score, LabelOrigin.DISTANT, extra=extra)
         return [best[fusion][1] for fusion in sorted(best)]
 
-    def labelled(self, record: Record, triples: list[Triple]) -> Record:
-        """The record with these triples, and with the places where a rejected seed matches."""
-        text = record.text
-        negatives = [
+    def hard_negatives(self, text: str) -> list[dict[str, list[int]]]:
+        """The places where a rejected seed matches."""
+        return [
             dict(zip(ROLES, map(list, spans), strict=True))
             for words in self._rejected.present(text)
             for spans, _ in self._place(text, words)
         ]
-        fields = {"hard_negatives": negatives} if negatives else {}
-        return record.relabelled(triples, LabelOrigin.DISTANT, **fields)
 
 
 @dataclass(frozen=True)
@@ -97,12 +88,13 @@ class LabelStep:
                 triples = labeller.triples(record.text)
                 if triples:
                     tally["cases found"] += len(triples)
-                if triples or self.keep_all:
-                    yield labeller.labelled(record, triples)
-                elif self.offer_negatives:
-                    negative = labeller.labelled(record, [])
-                    drawn = zlib.crc32(record.text.encode()) % _PLAIN_NEGATIVE_STRIDE == 0
-                    if drawn or "hard_negatives" in negative.extra:
-                        yield negative
+                hard = labeller.hard_negatives(record.text) if self.offer_negatives else None
+                if triples or hard or self.keep_all or (self.offer_negatives and _drawn(record)):
+                    fields = {"hard_negatives": hard} if hard else {}
+                    yield record.relabelled(triples, LabelOrigin.DISTANT, **fields)
 
         return label
+
+
+def _drawn(record: Record) -> bool:
+    return zlib.crc32(record.text.encode()) % _PLAIN_NEGATIVE_STRIDE == 0

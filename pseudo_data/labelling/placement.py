@@ -3,12 +3,13 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 from corpus_tools.records import Span, Words
 from pseudo_data.candidates.search import Pair, Spans, nearest_pairs
 from pseudo_data.labelling.index import occurrences
-from pseudo_data.words import CLAUSE_MARKS, HAN, NAME_ENDING, dictionary
+from pseudo_data.words import CLAUSE_MARKS, NAME_ENDING, dictionary
 
 # A recipe yields each place of a seed's words, with a confidence from 0 to 1.
 Recipe = Callable[[str, Words], Iterator[tuple[Spans, float]]]
@@ -19,29 +20,35 @@ MAX_REVERSED_GAP = 4
 # What each doubt leaves of a case's score, in the order of their precision on training data.
 _PER_GAP_CHARACTER = 0.995
 _INSIDE_A_WORD = 0.98
-_WIDE_GAP = 0.73
+_LONG_WORD = 0.9  # the guidelines ask for the shortest words
+_WIDE_GAP = 0.62
+_INSIDE_A_DERIVED_WORD = 0.6  # 共同 in 共同体; a fusion word keeps its meaning there
 _IN_A_NAME = 0.6
 _REVERSED_WITH_A_GAP = 0.56
 
-# jieba sees this many characters on each side of a match: its cuts rarely depend on more.
-_CONTEXT = 5
-_HAN_BEFORE = re.compile(f"[{HAN}]*$")
-_HAN_AFTER = re.compile(f"[{HAN}]*")
+# jieba sees a match, the words that compete with it, and this many characters on each side.
+_CONTEXT = 1
 _CLAUSE_BREAK = re.compile(f"[{CLAUSE_MARKS}]")
 _NAMES_AND_IDIOMS = frozenset({"nt", "i"})
 
 
 def place_checked(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
     """Each occurrence of the fusion word, with the nearest pair that belongs together."""
+    pairs = list(_close_pairs(text, words))
+    fusions = occurrences(text, words.fusion) if pairs else []
+    fusion_fits = [
+        (fusion, fit) for fusion in fusions if (fit := _fit(text, fusion, _INSIDE_A_WORD))
+    ]
+    if not fusion_fits:
+        return
     fits = {
         (first, second): fit
-        for first, second in _close_pairs(text, words)
-        if (fit := _fit(text, first)) and (fit := fit * _fit(text, second))
+        for first, second in pairs
+        if (fit := _word_fit(text, first)) and (fit := fit * _word_fit(text, second))
     }
     pairs = list(fits)
-    for fusion in occurrences(text, words.fusion) if pairs else ():
-        if (nearest := nearest_pairs(fusion, pairs)) and (fit := _fit(text, fusion)):
-            first, second = nearest[0]
+    for fusion, fit in fusion_fits:
+        for first, second in nearest_pairs(fusion, pairs)[:1]:
             fit *= _IN_A_NAME if NAME_ENDING.match(text, fusion.end) else 1
             yield (fusion, first, second), fit * fits[first, second] * _closeness(first, second)
 
@@ -84,30 +91,35 @@ def _close_pairs(text: str, words: Words) -> Iterator[Pair]:
             yield first, Span(start, start + length)
 
 
-def _fit(text: str, span: Span) -> float:
+def _word_fit(text: str, span: Span) -> float:
+    return _fit(text, span, _INSIDE_A_DERIVED_WORD) * (
+        _LONG_WORD if span.end - span.start > 3 else 1
+    )
+
+
+def _fit(text: str, span: Span, in_a_derived_word: float) -> float:
     """1 for a word as jieba cuts it, less inside a word (受访者), 0 across two (接受访问)."""
-    before = _HAN_BEFORE.findall(text, max(span.start - _CONTEXT, 0), span.start)[0]
-    after = _HAN_AFTER.findall(text, span.end, span.end + _CONTEXT)[0]
-    word = span.of(text)
-    if not (before or after):
-        return 1.0
-    known, window = dictionary(), before + word + after
-    start, end = len(before), len(before) + len(word)
-    cuts = [0, *accumulate(map(len, known.cut(window)))]
+    known = dictionary()
+    left, right = known.reach_across(text, span.start)
+    inner_left, outer_right = known.reach_across(text, span.end)
+    if left == right and inner_left == outer_right:
+        return 1.0  # with no rival word, jieba would cut at both ends
+    offset = max(min(left, inner_left) - _CONTEXT, 0)
+    window = text[offset : max(right, outer_right) + _CONTEXT]
+    spare = _spare_characters(window, span.start - offset, span.end - offset)
+    return {None: 0.0, 0: 1.0, 1: in_a_derived_word}.get(spare, _INSIDE_A_WORD)
+
+
+@lru_cache(maxsize=100_000)
+def _spare_characters(window: str, start: int, end: int) -> int | None:
+    """How much longer jieba's word is than the match. None where the match is no part of it."""
+    known = dictionary()
+    cuts = [0, *accumulate(map(len, known.cut(window, guess_new_words=False)))]
     left, right = max(c for c in cuts if c <= start), min(c for c in cuts if c >= end)
     if (left, right) == (start, end):
-        return 1.0
-    inner = [cut for cut in cuts if start < cut < end]
-    if inner:
-        # A neighbour that took a character is believed only if the dictionary lists it.
-        thieves = (
-            window[left : inner[0]] * (left < start),
-            window[inner[-1] : right] * (right > end),
-        )
-        return 0.0 if any(thief in known for thief in thieves) else _INSIDE_A_WORD
+        return 0
     host = window[left:right]
-    at_an_edge = left == start or right == end
-    splits_it = any(start < left + offset < end for offset, _ in known.parts(host))
-    if splits_it or not at_an_edge or known.word_class(host) in _NAMES_AND_IDIOMS:
-        return 0.0
-    return _INSIDE_A_WORD
+    inner_cuts = [*cuts, *(left + offset for offset, _ in known.parts(host))]
+    if any(start < cut < end for cut in inner_cuts) or (left < start and end < right):
+        return None
+    return None if known.word_class(host) in _NAMES_AND_IDIOMS else len(host) - (end - start)

@@ -9,7 +9,7 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.files.places import shipped
 from corpus_tools.files.tables import read_table, write_table
 from corpus_tools.files.text import StrPath, display_name
-from corpus_tools.records import ROLES, Words
+from corpus_tools.records import ROLES, LabelOrigin, Words
 
 SHIPPED_SEEDS = "seeds.tsv"
 
@@ -36,6 +36,13 @@ _SPELLINGS = {
     ),
     Verdict.DOUBTFUL: ("doubtful", "maybe", "?", "？", "存疑"),
 }
+# A verdict that was changed in the table outweighs the score beside it.
+_BELIEFS = {
+    Verdict.UNREVIEWED: (0.0, 1.0),
+    Verdict.ACCEPTED: (0.68, 1.0),
+    Verdict.DOUBTFUL: (0.1, 0.67),
+    Verdict.REJECTED: (0.0, 0.1),
+}
 _VERDICTS = {spelling: verdict for verdict, words in _SPELLINGS.items() for spelling in words}
 
 
@@ -52,6 +59,15 @@ class Seed:
     evidence: str = ""
     gloss: str = ""
     notes: dict[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def belief(self) -> float:
+        """How likely it is a fusion. A person's word counts in full, and a model's by its score."""
+        least, most = _BELIEFS[self.verdict]
+        by_a_person = self.verdict and self.reviewer != LabelOrigin.MODEL
+        if by_a_person or self.score is None:
+            return {Verdict.REJECTED: 0.0, Verdict.DOUBTFUL: 0.4}.get(self.verdict, 1.0)
+        return min(max(self.score, least), most)
 
 
 def load_seeds(path: StrPath | None = None, encoding: str | None = None) -> list[Seed]:

@@ -18,12 +18,7 @@ class Recipe(StrEnum):
 def label(
     inputs: options.Inputs,
     output: options.Output,
-    seeds: Annotated[
-        list[Path] | None,
-        typer.Option(
-            help="A seed table, in place of the shipped one. Of several, the later verdict counts."
-        ),
-    ] = None,
+    seeds: options.Seeds = None,
     min_score: Annotated[
         float, typer.Option(min=0, max=1, help="Keep cases that score this much; lower finds more.")
     ] = 0.5,

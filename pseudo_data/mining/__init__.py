@@ -1,0 +1,1 @@
+"""Finds and scores seed triples in glosses and corpora."""

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.records import LabelOrigin, Record, dump, dumps, load, loads
+from corpus_tools.sampling import sample_records
+
+FULL = {
+    "id": "a-1",
+    "doc": "a",
+    "text": "😀上调工资\u2028加薪两家",
+    "triples": [
+        {"fusion": [6, 8], "first": [1, 3], "second": [3, 5], "doubtful": True, "note": [1]}
+    ],
+    "ellipses": [{"span": [8, 10], "concept": None, "by": "me"}],
+    "channel": {"name": "财经"},
+}
+
+
+def test_unknown_fields_pass_through_on_one_line():
+    line = dumps(loads(json.dumps(FULL)))
+    assert json.loads(line) == FULL
+    assert len(line.splitlines()) == 1
+    assert loads(line).triples[0].words(FULL["text"]) == ("加薪", "上调", "工资")
+
+
+def test_doc_defaults_to_id():
+    assert loads('{"id": 7, "text": ""}') == Record("7", "", "7")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"id": "a", "text": "x"', "not valid JSON"),
+        ("[]", "not a JSON object"),
+        ('{"text": "x"}', '"id" is missing'),
+        ('{"id": "a", "text": "\\ud800"}', "surrogate"),
+        ("[" * 100_000, "nested too deeply"),
+        (json.dumps(FULL | {"text": "短"}), "outside the text"),
+        (json.dumps(FULL | {"triples": [FULL["triples"][0] | {"fusion": [6, 9]}]}), "two char"),
+        (json.dumps(FULL | {"triples": [FULL["triples"][0] | {"score": "high"}]}), "number"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_line_is_named_with_its_place(tmp_path, line, message):
+    path = tmp_path / "in.jsonl"
+    path.write_text(f'{{"id": "ok", "text": "好"}}\n\n{line}\n', encoding="utf-8")
+    with pytest.raises(LexfusionError, match=rf"in\.jsonl:3: .*{message}.*; "):
+        load(path)
+
+
+def test_gzip_round_trip(tmp_path):
+    records = [loads(json.dumps(FULL))]
+    assert dump(records, tmp_path / "a.jsonl.gz") == 1
+    assert load(tmp_path / "a.jsonl.gz") == records
+
+
+def test_relabelling_drops_what_described_the_old_labels():
+    record = loads(json.dumps(FULL | {"model": "old", "uncertainty": 0.5}))
+    fresh = record.relabelled([], LabelOrigin.DISTANT)
+    assert (fresh.triples, fresh.extra) == ([], {"channel": {"name": "财经"}})
+
+
+def test_a_sample_is_seeded_and_keeps_the_order():
+    records = [Record(str(number), "") for number in range(200)]
+    drawn = [int(record.id) for record in sample_records(iter(records), 20, seed=1)]
+    assert len(drawn) == 20
+    assert drawn == sorted(drawn) != list(range(20))
+    assert drawn == [int(record.id) for record in sample_records(records, 20, seed=1)]
+    assert drawn != [int(record.id) for record in sample_records(records, 20, seed=2)]

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from corpus_tools.records import Words
+from pseudo_data.candidates.finder import CandidateFinder, words_at
+from pseudo_data.candidates.knowledge import VERDICT_COLUMNS, Knowledge
+from pseudo_data.seeds import Seed, Verdict
+from pseudo_data.synonyms import Link
+from pseudo_data.trees import Trees
+
+
+@pytest.fixture(scope="module")
+def finder():
+    return CandidateFinder({"回到": {"返": Link.CILIN}})
+
+
+def triples(finder, text):
+    return {str(words_at(spans, text)) for found in finder.find(text) for spans in found.spans}
+
+
+@pytest.mark.parametrize(
+    ("text", "triple"),
+    [
+        ("球队昨天返津，教练明天回到天津", "返津=回到+天津"),
+        ("石油价格波动，油价难测", "油价=石油+价格"),
+        ("受访者很少接受记者采访", "受访=接受+采访"),
+    ],
+)
+def test_candidates_do_not_depend_on_one_cut(finder, text, triple):
+    assert triple in triples(finder, text)
+
+
+def test_a_pair_does_not_span_two_sentences(finder):
+    assert triples(finder, "说到石油。价格难测，油价") == set()
+
+
+def test_a_long_paragraph_gives_each_candidate_once(finder):
+    text = "石油价格波动，油价难测。" * 500
+    spans = [spans for found in finder.find(text) for spans in found.spans]
+    assert len(spans) == len(set(spans))
+    assert {fusion.start for fusion, _, _ in spans} >= set(range(7, len(text), 12))
+    assert len(spans) <= 4 * 500
+
+
+def test_only_the_verdict_columns_show_a_triples_own_review():
+    words = Words("油价", "石油", "价格")
+    relative = Seed(Words("油价", "原油", "价格"), Verdict.ACCEPTED)
+    plain = Knowledge({}, [relative]).features(words)
+    told = Knowledge({}, [relative, Seed(words, Verdict.REJECTED)]).features(words)
+    assert plain[:VERDICT_COLUMNS] != told[:VERDICT_COLUMNS]
+    assert plain[VERDICT_COLUMNS:] == told[VERDICT_COLUMNS:]
+    assert plain != Knowledge({}).features(words)
+
+
+def test_stored_trees_agree_with_lightgbm():
+    import lightgbm
+
+    features = np.random.default_rng(0).normal(size=(400, 5)).round(1).astype(np.float32)
+    labels = features[:, 0] * features[:, 1] > 0.1
+    settings = {"objective": "binary", "verbose": -1}
+    reference = lightgbm.train(settings, lightgbm.Dataset(features, labels), 20)
+    logits = Trees(Trees.fit(features, labels, rounds=20).graph).logits(features)
+    assert logits == pytest.approx(reference.predict(features, raw_score=True), abs=1e-4)

@@ -1,0 +1,146 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from corpus_tools.files.tables import read_table
+from corpus_tools.records import Record, Words, dump, load
+from corpus_tools.scoring import score_triples
+from pseudo_data.labelling.augment import Augmenter
+from pseudo_data.labelling.index import SeedIndex
+from pseudo_data.labelling.labeller import Labeller, usable_seeds
+from pseudo_data.seeds import Seed, Verdict, load_seeds, save_seeds
+from tests.support import labelled, shared_file
+
+INTERVIEW, CUT = Words("受访", "接受", "访问"), Words("降息", "下调", "利率")
+RISE, WRONG = Words("涨价", "上涨", "价格"), Words("学生", "学校", "师生")
+SEEDS = [*map(Seed, (INTERVIEW, CUT, RISE)), Seed(WRONG, Verdict.REJECTED)]
+
+
+def found(text, recipe="checked"):
+    triples = Labeller(usable_seeds(SEEDS, 0.5), 0.5, recipe).triples(text)
+    return [tuple(span.start for span in triple.spans) for triple in triples]
+
+
+@pytest.mark.parametrize(
+    ("text", "starts"),
+    [
+        ("他接受访问，受访者很多", [(6, 1, 3)]),
+        ("他昨天接受访问", []),
+        ("下调存款利率之后，降息，再降息", [(9, 0, 4), (13, 0, 4)]),
+        ("𠮷😀降息即下调利率", [(2, 5, 7)]),
+        ("菜的价格又上涨，涨价不断", [(8, 5, 2)]),
+        ("评级被下调，利率不变，没有降息", []),
+        ("下调了对明年全国经济走势和利率的预期，没有降息", []),
+        ("先下调利率。此后很久没有动作，直到再下调利率，即降息", [(24, 18, 20)]),
+        ("学校师生都来了，学生很多", []),
+    ],
+)
+def test_words_and_pairs_are_checked(text, starts):
+    assert found(text) == starts
+
+
+def test_the_papers_recipe_checks_nothing():
+    assert found("评级被下调，利率不变，没有降息", "paper") == [(13, 3, 6)]
+
+
+def test_one_seed_repeated_thousands_of_times_gets_a_label_each():
+    assert found("下调利率，降息。" * 5000)[-1] == (39_997, 40_000 - 8, 40_000 - 6)
+    assert len(found("下调利率，降息。" * 5000, "paper")) == 5000
+
+
+words = st.text("降息下调", min_size=2, max_size=2)
+
+
+@given(
+    st.lists(st.builds(Words, words, words, words), max_size=8), st.text("降息下调𠮷", max_size=20)
+)
+def test_the_index_agrees_with_plain_search(seeds, text):
+    expected = sorted({seed for seed in seeds if all(word in text for word in seed)})
+    assert SeedIndex(seeds).present(text) == expected
+
+
+def test_who_gave_the_verdict_sets_the_trust():
+    seeds = [
+        Seed(INTERVIEW, Verdict.ACCEPTED, 0.2),
+        Seed(CUT, Verdict.ACCEPTED, 0.8, reviewer="model-labelled"),
+        Seed(RISE, score=0.3),
+        Seed(WRONG, Verdict.DOUBTFUL, 0.9),
+    ]
+    assert usable_seeds(seeds, 0.5) == {INTERVIEW: 1.0, CUT: 0.8}
+
+
+@pytest.fixture
+def label(cli, tmp_path):
+    texts = [f"第{n}次下调利率，即降息" for n in range(6)] + ["他接受访问，受访者很多"]
+    texts += [f"{n}所学校师生都来了，学生很多" for n in range(9)]
+    dump([Record(str(n), t, extra={"own": n}) for n, t in enumerate(texts)], tmp_path / "in.jsonl")
+    save_seeds(SEEDS, tmp_path / "seeds.tsv")
+
+    def run(*options):
+        seeds, output = tmp_path / "seeds.tsv", tmp_path / "out.jsonl"
+        result = cli("label", tmp_path / "in.jsonl", "--seeds", seeds, "-o", output, *options)
+        assert result.status == 0, result.err
+        return load(output)
+
+    return run
+
+
+def test_each_label_names_its_seed(label):
+    records = label()
+    assert [record.extra["own"] for record in records] == list(range(7))
+    [triple] = records[0].triples
+    assert (triple.extra["seed"], triple.source, triple.score) == ("降息=下调+利率", "distant", 1)
+    assert len(label("--all")) == 16
+
+
+def test_a_cap_and_a_share_of_hard_negatives(label):
+    records = label("--cap", 2, "--negatives", 0.4)
+    assert [record.id for record in records] == ["0", "1", "6", "7", "8"]
+    negative = {"fusion": [10, 12], "first": [2, 4], "second": [4, 6]}
+    assert records[-1].extra["hard_negatives"] == [negative]
+
+
+def test_workers_change_no_byte(label):
+    assert label("--cap", 3, "--workers", 2) == label("--cap", 3)
+
+
+def test_coverage_and_precision(label, tmp_path):
+    gold = [labelled("a", "下调利率即降息", "降息=下调+利率"), Record("b", "下调利率，降息")]
+    dump(gold, tmp_path / "gold.jsonl")
+    label("--cap", 2, "--coverage", tmp_path / "table.tsv", "--gold", tmp_path / "gold.jsonl")
+    rows = [row for _, row in read_table(tmp_path / "table.tsv", ["fusion"])]
+    figures = [(row["fusion"], row["cases"], row["written"], row["precision"]) for row in rows]
+    assert figures == [("降息", "6", "2", "0.5"), ("受访", "1", "1", ""), ("涨价", "0", "0", "")]
+
+
+def test_a_bad_line_leaves_the_old_output(cli, tmp_path):
+    source, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
+    source.write_text(json.dumps({"id": "1", "text": "好"}) + "\n{oops\n")
+    output.write_text("old")
+    result = cli("label", source, "-o", output)
+    assert (result.status, output.read_text()) == (2, "old")
+    assert result.err.count("\n") == 1
+    assert "in.jsonl:2: not valid JSON" in result.err
+
+
+def test_the_shipped_seeds_label_real_news_precisely():
+    gold = load(shared_file("gold/fusion-train.jsonl"))
+    labeller = Labeller(usable_seeds(load_seeds(), 0.5), 0.5, "checked")
+    score = score_triples(gold, [r.relabelled(labeller.triples(r.text), "distant") for r in gold])
+    assert score.precision > 0.88
+    assert score.recall > 0.7
+
+
+def test_augmentation_moves_every_label_with_the_text():
+    record = labelled("a", "😀购买住房叫购房，接受采访叫受访", "购房=购买+住房", "受访=接受+采访")
+    new = Words("造船", "建造", "集装箱船")
+    copies = list(Augmenter([Seed(new)]).copies(record, 8))
+    assert "😀建造集装箱船叫造船，接受采访叫受访" in {copy.text for copy in copies}
+    for copy in copies:
+        assert copy.doc == "a"
+        assert {str(triple.words(copy.text)) for triple in copy.triples} in (
+            {str(new), "受访=接受+采访"},
+            {str(new), "购房=购买+住房"},
+        )
