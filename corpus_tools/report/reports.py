@@ -6,7 +6,13 @@ from typing import Any
 
 from corpus_tools.records import Record
 from corpus_tools.report.arcs import Layout, lay_out
-from corpus_tools.report.corpus_tables import table_2
+from corpus_tools.report.ellipses import (
+    concept_charts,
+    corpus_tables,
+    ellipsis_tables,
+    has_fusions,
+    heat_map,
+)
 from corpus_tools.report.figures import corpus_charts, figure_5
 from corpus_tools.report.pages import render
 from corpus_tools.report.score_tables import percent, score_tables
@@ -25,35 +31,56 @@ def corpus_report(
 ) -> str:
     """`manifest` is empty for a bare folder. `scores` is an evaluation on the test split."""
     statistics = corpus_statistics(corpus)
-    tiles = [(f"{figures['cases']:,}", f"cases in {name}") for name, figures in statistics.items()]
-    tiles.append((f"{statistics['test']['new_cases']:,}", "test cases new to train"))
+    tiles = _corpus_tiles(statistics)
     if scores:
-        tiles.append((percent(scores["triple"]["f1"]), "triple F on test"))
+        figure, meaning = _score_tiles(scores)[0]
+        tiles.append((figure, f"{meaning} on test"))
     settings = manifest.get("settings")
     return render(
         "corpus.html",
         title="Corpus report",
         tiles=tiles,
-        table=table_2(statistics, beside_paper=True),
+        tables=corpus_tables(statistics, beside_paper=True),
         settings=settings if isinstance(settings, dict) else {},
-        charts=corpus_charts(case_frame(corpus)),
+        charts=corpus_charts(case_frame(corpus)) + concept_charts(statistics),
         scores=_score_section(scores) if scores else None,
         examples={name: _examples(records) for name, records in corpus.items()},
     )
 
 
 def score_report(result: Result) -> str:
+    tiles = _score_tiles(result)
+    return render("scores.html", title="Scores", tiles=tiles, scores=_score_section(result))
+
+
+def _corpus_tiles(statistics: Mapping[str, Mapping[str, Any]]) -> list[tuple[str, str]]:
+    if not has_fusions(statistics):
+        counts = {name: figures["ellipses"]["elliptical"] for name, figures in statistics.items()}
+        return [(f"{count:,}", f"ellipses in {name}") for name, count in counts.items()]
+    tiles = [(f"{figures['cases']:,}", f"cases in {name}") for name, figures in statistics.items()]
+    return [*tiles, (f"{statistics['test']['new_cases']:,}", "test cases new to train")]
+
+
+def _score_tiles(result: Result) -> list[tuple[str, str]]:
+    if "detection" in result:
+        return [
+            (percent(result["detection"]["f1"]), "detection F"),
+            (percent(result["detected"]["accuracy"]), "concept accuracy"),
+            (percent(result["detected"]["macro_f1"]), "macro-F1"),
+            (f"{result['detection']['gold']:,}", "gold ellipses"),
+        ]
     triple = result["triple"]
-    tiles = [
+    return [
         (percent(triple["f1"]), "triple F"),
         (percent(triple["precision"]), "precision"),
         (percent(triple["recall"]), "recall"),
         (f"{triple['gold']:,}", "gold cases"),
     ]
-    return render("scores.html", title="Scores", tiles=tiles, scores=_score_section(result))
 
 
 def _score_section(result: Result) -> dict[str, Any]:
+    if "detection" in result:
+        return {"tables": ellipsis_tables(result), "heat_map": heat_map(result["confusion"])}
     return {"result": result, "tables": score_tables(result), "charts": figure_5(result)}
 
 
@@ -61,7 +88,7 @@ def _examples(records: Sequence[Record]) -> list[tuple[Record, Layout]]:
     """Short paragraphs with different fusion words, of as many kinds as the split has."""
     by_word: dict[str, Record] = {}
     with_case = (record for record in records if record.cases)
-    for record in sorted(with_case, key=lambda r: (abs(len(r.text) - _HANDY_LENGTH), r.id)):
+    for record in sorted(with_case, key=_unhandiness):
         by_word.setdefault(record.cases[0].fusion.of(record.text), record)
     by_kind: dict[tuple[str, str], Record] = {}
     for record in by_word.values():
@@ -69,4 +96,10 @@ def _examples(records: Sequence[Record]) -> list[tuple[Record, Layout]]:
         by_kind.setdefault((case.words(record.text).type, order_of(case)), record)
     chosen = list({r.id: r for r in (*by_kind.values(), *by_word.values())}.values())[:EXAMPLES]
     cases_only = (replace(record, triples=record.cases) for record in chosen)
-    return [(record, lay_out(record)) for record in cases_only]
+    elliptical = (record for record in records if any(p.concept for p in record.ellipses))
+    shown = list(cases_only) or sorted(elliptical, key=_unhandiness)[:EXAMPLES]
+    return [(record, lay_out(record)) for record in shown]
+
+
+def _unhandiness(record: Record) -> tuple[int, str]:
+    return abs(len(record.text) - _HANDY_LENGTH), record.id

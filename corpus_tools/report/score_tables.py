@@ -63,7 +63,7 @@ def _f1(figures: Figures) -> str:
     return NO_FIGURE if is_empty(figures) else percent(figures["f1"])
 
 
-def _interval(bounds: list[float] | None) -> str:
+def interval_text(bounds: list[float] | None) -> str:
     return " to ".join(map(percent, bounds)) if bounds else NO_FIGURE
 
 
@@ -73,7 +73,7 @@ def _row(name: str, figures: Figures) -> list[str]:
         percent(figures["precision"]) if figures["predicted"] else NO_FIGURE,
         percent(figures["recall"]) if figures["gold"] else NO_FIGURE,
         _f1(figures),
-        _interval(figures["interval"]),
+        interval_text(figures["interval"]),
         f"{figures['gold']:,}",
     ]
 
@@ -149,7 +149,7 @@ def _groups(result: Result) -> Table:
 
 def _comparison(result: Result) -> Table:
     test = result["comparison"]
-    difference = [f"{100 * test['difference']:+.1f}", _interval(test["interval"])]
+    difference = [f"{100 * test['difference']:+.1f}", interval_text(test["interval"])]
     rows = [
         _row("This model", result["triple"]),
         _row("The other", result["against"]["triple"]),

@@ -64,7 +64,7 @@ class Evaluator:
         self._resampler = Resampler(seed, resamples)
 
     def mark(self, predicted: Iterable[Record], name: str | None = None) -> Marked:
-        matching = match(self._gold, predicted, name)
+        matching = match(self._gold, predicted, name, lambda record: record.triples)
         pairs = matching.pairs
         return Marked(
             {record.id: count(record, guesses, self._vocabulary) for record, guesses in pairs},

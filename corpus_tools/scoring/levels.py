@@ -61,7 +61,7 @@ def judge(
 
 def score_triples(gold: Iterable[Record], predicted: Iterable[Record]) -> Score:
     """The main measure: triples at their exact positions, over all gold paragraphs."""
-    pairs = match(index_gold(gold), predicted).pairs
+    pairs = match(index_gold(gold), predicted, None, lambda record: record.triples).pairs
     verdicts = (
         verdict
         for record, guesses in pairs

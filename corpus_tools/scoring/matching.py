@@ -1,20 +1,23 @@
 """Pairs each gold paragraph with its prediction, and checks that they are the same text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import Generic, TypeVar
 
 from corpus_tools.errors import LexfusionError
-from corpus_tools.records import Record, Triple
+from corpus_tools.records import Record
+
+Label = TypeVar("Label")
 
 _UNIQUE_IDS = "give each paragraph its own id"
 
 
 @dataclass(frozen=True, slots=True)
-class Matching:
-    """Each gold paragraph with the triples predicted for it, and what found no partner."""
+class Matching(Generic[Label]):
+    """Each gold paragraph with the labels predicted for it, and what found no partner."""
 
-    pairs: list[tuple[Record, list[Triple]]]
+    pairs: list[tuple[Record, list[Label]]]
     without_prediction: int
     not_in_gold: int
 
@@ -31,10 +34,13 @@ def index_gold(gold: Iterable[Record], name: str | None = None) -> dict[str, Rec
 
 
 def match(
-    gold: dict[str, Record], predicted: Iterable[Record], name: str | None = None
-) -> Matching:
+    gold: dict[str, Record],
+    predicted: Iterable[Record],
+    name: str | None,
+    labels: Callable[[Record], list[Label]],
+) -> Matching[Label]:
     """Stream `predicted`, which may be far larger than the gold set. `name` is its file."""
-    guesses: dict[str, list[Triple]] = {}
+    guesses: dict[str, list[Label]] = {}
     not_in_gold = 0
     for record in predicted:
         if record.id not in gold:
@@ -45,7 +51,7 @@ def match(
             )
         else:
             _check_text(gold[record.id], record, name)
-            guesses[record.id] = record.triples
+            guesses[record.id] = labels(record)
     if not_in_gold and not guesses:
         raise LexfusionError(
             "the predictions have no id in common with the gold paragraphs",

@@ -10,6 +10,7 @@ import pandas as pd
 from corpus_tools.records import Record
 from corpus_tools.scoring.categories import groupings
 from corpus_tools.statistics.cases import WORDS, case_frame
+from corpus_tools.statistics.ellipses import ellipsis_statistics
 
 UNSTATED = "unstated"
 
@@ -17,9 +18,12 @@ UNSTATED = "unstated"
 def corpus_statistics(corpus: Mapping[str, Sequence[Record]]) -> dict[str, dict[str, Any]]:
     """What `lexfusion stats --json` prints. New means absent from the cases of `train`."""
     known = pd.MultiIndex.from_frame(case_frame({"train": corpus["train"]})[WORDS])
+    has_phrases = any(record.ellipses for records in corpus.values() for record in records)
     statistics = {}
     for split, records in corpus.items():
         statistics[split] = _summary(records, known)
+        if has_phrases:
+            statistics[split]["ellipses"] = ellipsis_statistics(records)
         for grouping, groups in groupings(records).items():
             statistics[split][grouping] = {name: _summary(g, known) for name, g in groups.items()}
     return statistics

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +22,13 @@ _COUNTED = {
     "predicted_not_in_gold": "predicted paragraphs absent from gold (ignored)",
     "doubtful_gold_triples": "doubtful gold triples (neither hit nor miss)",
     "doubtful_predictions": "doubtful predictions (ignored)",
+    "predictions_at_unlabelled_spans": "predictions at unlabelled spans (ignored; see --complete)",
 }
+
+
+class Task(StrEnum):
+    FUSION = "fusion"
+    ELLIPSIS = "ellipsis"
 
 
 def register(app: typer.Typer) -> None:
@@ -47,31 +54,64 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Also write the tables and Figure 5.")
     ] = None,
     seed: RandomSeed = 0,
+    task: Annotated[
+        Task | None,
+        typer.Option(case_sensitive=False, help="Fusion, unless GOLD holds only ellipses."),
+    ] = None,
+    complete: Annotated[
+        bool, typer.Option("--complete", help="GOLD marks every ellipsis, so any other is wrong.")
+    ] = False,
+    all_concepts: Annotated[
+        bool, typer.Option("--all-concepts", help="Tell CAMR's 109 concepts apart, not 19 labels.")
+    ] = False,
 ) -> None:
     """Score predictions at exact positions, with intervals."""
     from corpus_tools.files.atomic import write_text
     from corpus_tools.files.text import display_name
-    from corpus_tools.records import iter_load
+    from corpus_tools.records import iter_load, load
+    from corpus_tools.report.ellipses import ellipsis_tables
     from corpus_tools.report.reports import score_report
     from corpus_tools.report.score_tables import score_tables
     from corpus_tools.report.tables import print_tables
     from corpus_tools.scoring import Evaluator
+    from corpus_tools.scoring.ellipses import evaluate_ellipses, is_ellipsis_corpus
 
     if [gold, predicted, train, against].count(Path("-")) > 1:
         raise LexfusionError("only one input can be - (stdin)", cure="name a file for the others")
-    seen = None if train is None else _training_records(train)
-    evaluator = Evaluator(iter_load(gold), train=seen, seed=seed, name=display_name(gold))
-    result = evaluator.result(
-        *(evaluator.mark(iter_load(p), display_name(p)) for p in (predicted, against) if p)
-    )
+    labelled = load(gold)
+    task = task or (Task.ELLIPSIS if is_ellipsis_corpus(labelled) else Task.FUSION)
+    if task == Task.ELLIPSIS:
+        _refuse_options(task, {"--train": train, "--against": against})
+        result = evaluate_ellipses(
+            labelled,
+            iter_load(predicted),
+            complete=complete,
+            all_concepts=all_concepts,
+            seed=seed,
+            names=(display_name(gold), display_name(predicted)),
+        )
+    else:
+        _refuse_options(task, {"--complete": complete, "--all-concepts": all_concepts})
+        seen = None if train is None else _training_records(train)
+        evaluator = Evaluator(labelled, train=seen, seed=seed, name=display_name(gold))
+        result = evaluator.result(
+            *(evaluator.mark(iter_load(p), display_name(p)) for p in (predicted, against) if p)
+        )
     if html is not None:
         with write_text(html) as page:
             page.write(score_report(result))
     if html != Path("-") and as_json:
         print(json.dumps(result, ensure_ascii=False, indent=2))
     elif html != Path("-"):
-        print_tables(score_tables(result))
+        print_tables(ellipsis_tables(result) if task == Task.ELLIPSIS else score_tables(result))
     _report_counts(result)
+
+
+def _refuse_options(task: Task, options: dict[str, object]) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise LexfusionError(
+            f"{given[0]} does not apply to the {task} task", cure="leave it out, or set --task"
+        )
 
 
 def _training_records(path: Path) -> Iterable["Record"]:
@@ -82,7 +122,7 @@ def _training_records(path: Path) -> Iterable["Record"]:
 
 
 def _report_counts(result: "Result") -> None:
-    if not result["triple"]["gold"]:
+    if not (result.get("triple") or result["detection"])["gold"]:
         log.warning("the gold file holds no case, so every F is 0; is it the labelled file?")
     tally = Counter({"gold paragraphs": result["paragraphs"]})
     tally.update({_COUNTED[name]: count for name, count in result["matching"].items() if count})

@@ -45,7 +45,7 @@ def stats(
         typer.Option(metavar="FILE", help="Predictions on the test split, to score in the report."),
     ] = None,
 ) -> None:
-    """Count a corpus's cases, as in the paper's Table 2."""
+    """Count a corpus's cases, as in the paper's Table 2, and its ellipses by concept."""
     from corpus_tools.splits import load_corpus
 
     if as_json and form not in (Format.TABLE, Format.JSON):
@@ -71,11 +71,15 @@ def _write_report(
     from corpus_tools.records import iter_load
     from corpus_tools.report.reports import corpus_report
     from corpus_tools.scoring import Evaluator
+    from corpus_tools.scoring.ellipses import evaluate_ellipses, is_ellipsis_corpus
     from corpus_tools.splits.folder import corpus_manifest, split_files
 
     scores = None
-    if predicted is not None:
-        gold_name = str(split_files(folder)["test"])
+    gold_name = str(split_files(folder)["test"])
+    if predicted is not None and is_ellipsis_corpus(corpus["test"]):
+        names = gold_name, display_name(predicted)
+        scores = evaluate_ellipses(corpus["test"], iter_load(predicted), names=names)
+    elif predicted is not None:
         evaluator = Evaluator(corpus["test"], train=corpus["train"], name=gold_name)
         scores = evaluator.result(evaluator.mark(iter_load(predicted), display_name(predicted)))
     with write_text(html) as page:
@@ -84,18 +88,19 @@ def _write_report(
 
 def _print_table(corpus: dict[str, list["Record"]], form: Format) -> None:
     from corpus_tools.report import tables
-    from corpus_tools.report.corpus_tables import table_2
+    from corpus_tools.report.ellipses import corpus_tables
     from corpus_tools.statistics import corpus_statistics
 
     statistics = corpus_statistics(corpus)
+    shown = corpus_tables(statistics, separator="" if form == Format.CSV else ",")
     match form:
         case Format.TABLE:
-            tables.print_tables([table_2(statistics)])
+            tables.print_tables(shown)
         case Format.JSON:
             print(json.dumps(statistics, ensure_ascii=False, indent=2))
         case Format.MARKDOWN:
-            print(tables.to_markdown(table_2(statistics)), end="")
+            print("\n".join(map(tables.to_markdown, shown)), end="")
         case Format.CSV:
-            print(tables.to_csv(table_2(statistics, separator="")), end="")
+            print("\n".join(map(tables.to_csv, shown)), end="")
         case Format.LATEX:
-            print(tables.to_latex(table_2(statistics)), end="")
+            print("\n".join(map(tables.to_latex, shown)), end="")

@@ -1,0 +1,49 @@
+"""Ellipsis corpora: from graphs or raw text, and the shipped labels."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from brat_io import formats
+from brat_io.camr.ellipses import with_ellipses
+from brat_io.camr.graph import GRAPH_FIELD
+from corpus_tools.downloads import iter_peoples_daily
+from corpus_tools.files.places import shipped
+from corpus_tools.hownet import load_flat_hownet
+from corpus_tools.progress import Tally
+from corpus_tools.records import Record
+from corpus_tools.standoff import restore
+from pseudo_data.ellipsis.candidates import with_candidates
+from pseudo_data.ellipsis.nouns import label_of_noun
+
+
+def extract_phrases(
+    inputs: Sequence[Path],
+    tally: Tally,
+    *,
+    likely: bool = False,
+    encoding: str | None = None,
+    sentences: Path | None = None,
+    skip_invalid: bool = False,
+) -> Iterator[Record]:
+    """The ellipses of each graph, and the candidates of each paragraph that has no graph."""
+    hownet = cache(load_flat_hownet)  # fetched only if a graph restores a noun
+
+    def concept_of(noun: str) -> str | None:
+        return label_of_noun(noun, hownet())
+
+    for path in inputs:
+        for record in formats.read(
+            path, encoding=encoding, sentences=sentences, skip_invalid=skip_invalid, tally=tally
+        ):
+            if GRAPH_FIELD not in record.extra:
+                yield from with_candidates([record], tally, likely=likely)
+                continue
+            tally["graphs read"] += 1
+            if (labelled := with_ellipses(record, tally, concept_of)).ellipses:
+                yield labelled
+
+
+def shipped_labels() -> list[Record]:
+    """The model-labelled phrases of People's Daily, on their text."""
+    return restore(shipped("ellipsis-peoples-daily.jsonl"), iter_peoples_daily())

@@ -1,0 +1,110 @@
+"""The paper's table of baselines and ablations, measured on one corpus."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from corpus_tools.concepts import THING, judged
+from corpus_tools.errors import LexfusionError
+from corpus_tools.files.atomic import write_folder
+from corpus_tools.progress import Tally, log
+from corpus_tools.records import QuantityPhrase, Record, dump
+from corpus_tools.report.score_tables import percent
+from corpus_tools.report.tables import NO_FIGURE, Table, to_markdown
+from corpus_tools.scoring import Result
+from corpus_tools.scoring.ellipses import evaluate_ellipses
+from models.ellipsis.annotator import load_ellipsis_annotator
+from models.ellipsis.corpus import is_pseudo, training_splits
+from models.ellipsis.settings import PRESETS, preset_named
+from models.ellipsis.training import job_settings, teachable, train, use_cache
+from models.folder import open_model
+from models.training import TrainingJob
+
+_MAJORITY = f"always {THING}"
+_NOTE = (
+    "Accuracy and macro-F1 are of the concept, on the test split's elliptical phrases with the "
+    "span given. Only a preset that detects is also asked whether a phrase is elliptical."
+)
+
+
+def run_experiments(
+    corpus: Path,
+    output: Path,
+    *,
+    presets: Sequence[str] | None = None,
+    pseudo: Sequence[Path] = (),
+    vectors: Path | None = None,
+    config: Path | None = None,
+    options: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    reserved: Path | None = None,
+) -> tuple[Result, Tally]:
+    """Write `models/`, `predictions/`, `results.json` and `table.md` in `output`."""
+    chosen = {name.lower(): preset_named(name.lower()) for name in presets or PRESETS}
+    if output.exists() and not output.is_dir():
+        raise LexfusionError("is a file", path=output, cure="name a folder to write")
+    tally = Tally()
+    splits = training_splits(corpus, pseudo, reserved, tally)
+    test = splits.get("test", [])
+    if not any(phrase.concept for record in test for phrase in record.ellipses):
+        raise LexfusionError(
+            "has no test split with an elliptical phrase", path=corpus, cure="run `lexfusion split`"
+        )
+    results = {_MAJORITY: _majority(test)}
+    for name, preset in chosen.items():
+        given = {key: value for key, value in (options or {}).items() if value is not None}
+        if vectors and preset.reader == "characters":
+            given["vectors"] = str(vectors)
+        # The paper had no pseudo data, so its variants get none.
+        records = [record for record in splits["train"] if preset.detect or not is_pseudo(record)]
+        place = output / "models" / name
+        job = TrainingJob(records, splits["dev"], place, name, None, config, given, device)
+        _train_unless_there(job, tally)
+        results[name] = _measure(job, test, output / "predictions" / f"{name}.jsonl")
+    with write_folder(output) as draft:
+        (draft / "results.json").write_text(json.dumps(results, indent=2) + "\n", "utf-8")
+        (draft / "table.md").write_text(to_markdown(result_table(results)), "utf-8")
+    return results, +tally
+
+
+def result_table(results: Result) -> Table:
+    rows = []
+    for name, result in results.items():
+        given = result["span_given"]
+        detection = percent(result["detection"]["f1"]) if result["detects"] else NO_FIGURE
+        rows.append([name, percent(given["accuracy"]), percent(given["macro_f1"]), detection])
+    title = f"Baselines and ablations, on {results[_MAJORITY]['span_given']['phrases']:,} ellipses"
+    return Table(title, ("Preset", "Accuracy", "Macro-F1", "Detection F"), rows, _NOTE)
+
+
+def _majority(test: list[Record]) -> Result:
+    predicted = [
+        replace(record, ellipses=[QuantityPhrase(phrase.span, THING) for phrase in judged(record)])
+        for record in test
+    ]
+    return evaluate_ellipses(test, predicted) | {"detects": True}
+
+
+def _train_unless_there(job: TrainingJob, tally: Tally) -> None:
+    wanted = job.fingerprint(job_settings(job))
+    with suppress(LexfusionError):
+        if open_model(job.output).manifest.get("job") == wanted:
+            tally["presets already trained"] += 1
+            return
+    log.info("training %s", job.preset)
+    train(job)
+    tally["presets trained"] += 1
+
+
+def _measure(job: TrainingJob, test: list[Record], path: Path) -> Result:
+    annotator = load_ellipsis_annotator(job.output, device=job.device)
+    settings = annotator.model.settings
+    gold = [teachable(record, settings) for record in test]
+    use_cache(annotator.model, gold)
+    predicted = annotator.classify(gold)
+    dump(predicted, path)
+    result = evaluate_ellipses(gold, predicted, all_concepts=settings.labels == "all")
+    return result | {"detects": settings.detect, "model": annotator.name}

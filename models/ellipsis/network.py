@@ -1,0 +1,128 @@
+"""Character vectors, a BiLSTM, CNNs over both, max pooling; and the heads on top."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.ellipsis.contexts import CUE_BUCKETS, WORD_TAGS, ZONES
+from models.ellipsis.settings import EllipsisSettings
+
+# The linear model shares the network's learning rate, at which it would barely move.
+_CUE_SCALE = 4.0
+_EXCLUDED = -1e4
+
+
+class Batch(NamedTuple):
+    vectors: Tensor  # [phrases, characters, input size], zero in the padding
+    lengths: Tensor  # [phrases]
+    spans: Tensor  # [phrases, 2]
+    marks: Tensor  # [phrases, characters]: 1 in the phrase or, with hints, each character's zone
+    word_tags: Tensor  # [phrases, characters]
+
+
+class Logits(NamedTuple):
+    elliptical: Tensor  # [phrases]
+    concepts: Tensor  # [phrases, labels]
+    antecedent: Tensor | None = None  # [phrases, characters + 1], the last for "not in the text"
+
+
+class CueModel(nn.Module):
+    """Logistic regression on `Context.cues`: the gate in front of BERT, and a second opinion."""
+
+    def __init__(self, labels: int) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.zeros(CUE_BUCKETS, 1 + labels))
+
+    def forward(self, cues: Tensor) -> Logits:
+        """`cues` is [phrases, cues]."""
+        scores = _CUE_SCALE * functional.embedding_bag(cues, self.weights, mode="sum")
+        return Logits(scores[:, 0], scores[:, 1:])
+
+
+class Pointer(nn.Module):
+    """Attention from the phrase to the characters before it."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.key, self.query = nn.Linear(size, size // 2), nn.Linear(size, size // 2)
+        self.score, self.absent = nn.Linear(size // 2, 1), nn.Linear(size, 1)
+
+    def forward(self, states: Tensor, phrase: Tensor, earlier: Tensor) -> Tensor:
+        """[phrases, characters, size] and [phrases, size] to [phrases, characters + 1]."""
+        scores = self.score(torch.tanh(self.key(states) + self.query(phrase)[:, None]))[..., 0]
+        return torch.cat([scores.masked_fill(~earlier, _EXCLUDED), self.absent(phrase)], dim=1)
+
+
+class HybridNetwork(nn.Module):
+    def __init__(self, settings: EllipsisSettings, input_size: int, labels: int) -> None:
+        super().__init__()
+        self.settings = settings
+        size, half = settings.size, settings.size // 2
+        self.dropout = nn.Dropout1d(settings.dropout / 2)
+        self.head_dropout = nn.Dropout(settings.dropout)
+        # Narrowed first: over BERT's 768 numbers the layers below would cost five times as much.
+        self.narrow = nn.Linear(input_size, size)
+        self.marks = nn.Embedding(ZONES, size)
+        self.word_tags = nn.Embedding(WORD_TAGS, size) if settings.hints else None
+        for table in filter(None, (self.marks, self.word_tags)):
+            nn.init.normal_(table.weight, std=0.5)
+        self.lstm = None
+        if settings.lstm_layers:
+            self.lstm = nn.LSTM(
+                size, half, settings.lstm_layers, batch_first=True, bidirectional=True
+            )
+        joined = size + (2 * half if self.lstm else 0)
+        widths = range(2, settings.widest_filter + 1) if settings.pooling == "cnn" else ()
+        self.filters = nn.ModuleList(
+            nn.Conv1d(joined, settings.filters, width, padding=width - 1) for width in widths
+        )
+        self.attention = nn.Linear(joined, 1) if settings.pooling == "attention" else None
+        self.pointer = Pointer(joined) if settings.antecedents else None
+        pooled = len(widths) * settings.filters or joined
+        features = pooled + (3 * joined if settings.hints else 0)
+        self.elliptical = nn.Linear(features, 1)
+        self.concepts = nn.Linear(features + (joined if self.pointer else 0), labels)
+
+    def forward(self, batch: Batch) -> Logits:
+        places = torch.arange(batch.vectors.shape[1], device=batch.vectors.device)
+        present = places < batch.lengths[:, None]
+        states = self._encode(batch) * present[..., None]
+        start, end = batch.spans.unbind(1)
+        features = [self._pool(states, present, batch.lengths)]
+        if self.settings.hints:
+            features += [_at(states, place) for place in (start - 1, end - 1, end)]
+        shared = self.head_dropout(torch.cat(features, dim=1))
+        elliptical = self.elliptical(shared)[:, 0]
+        if self.pointer is None:
+            return Logits(elliptical, self.concepts(shared))
+        antecedent = self.pointer(states, _at(states, end - 1), places < start[:, None])
+        noun = (antecedent.softmax(1)[:, None, :-1] @ states)[:, 0]
+        concepts = self.concepts(torch.cat([shared, self.head_dropout(noun)], dim=1))
+        return Logits(elliptical, concepts, antecedent)
+
+    def _encode(self, batch: Batch) -> Tensor:
+        """The vectors, joined with the BiLSTM's reading of them: [phrases, characters, joined]."""
+        # One dropout mask for all characters of a context: far fewer random numbers to draw.
+        inputs = self.narrow(self.dropout(batch.vectors.mT).mT) + self.marks(batch.marks)
+        if self.word_tags:
+            inputs = inputs + self.word_tags(batch.word_tags)
+        inputs = self.dropout(inputs.mT).mT
+        return torch.cat([inputs, self.lstm(inputs)[0]], dim=2) if self.lstm else inputs
+
+    def _pool(self, states: Tensor, present: Tensor, lengths: Tensor) -> Tensor:
+        if self.attention:
+            weights = self.attention(states.tanh())[..., 0].masked_fill(~present, _EXCLUDED)
+            return (weights.softmax(1)[:, None] @ states)[:, 0]
+        if self.filters:
+            return torch.cat([conv(states.mT).amax(2).relu() for conv in self.filters], dim=1)
+        # Each direction's last output: the backward one ends at the first character.
+        half = self.settings.size // 2
+        return torch.cat([_at(states, lengths - 1)[:, :-half], states[:, 0, -half:]], dim=1)
+
+
+def _at(states: Tensor, places: Tensor) -> Tensor:
+    """Each context's state at one place, and zeros for a place outside it."""
+    inside = (places >= 0) & (places < states.shape[1])
+    return states[torch.arange(len(states)), places * inside] * inside[:, None]

@@ -1,0 +1,28 @@
+"""BERT for the short texts around phrases."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from torch import Tensor
+
+from models.encoder import Encoder
+from models.encoder.int8 import Int8Encoder
+
+
+class FrozenEncoder(Encoder):
+    """Reads in int8 on a CPU, in training too, so that the heads learn from what they will see."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__(encoder.bert, encoder.characters, encoder.name)
+
+    @cached_property
+    def _int8(self) -> Int8Encoder:
+        return Int8Encoder(self)
+
+    def fingerprint(self) -> str:
+        return super().fingerprint() + ("-int8" if self.device.type == "cpu" else "")
+
+    def read(self, texts: Sequence[str]) -> list[Tensor]:
+        if self.device.type != "cpu":
+            return super().read(texts)
+        return self._int8.read(texts)

@@ -1,0 +1,1 @@
+"""Quantity phrases in raw text, and pseudo ellipses made from the full ones."""

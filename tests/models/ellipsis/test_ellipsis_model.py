@@ -1,0 +1,206 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import Tally
+from corpus_tools.records import QuantityPhrase, Record, Span, dump, load
+from models.ellipsis.annotator import SHIPPED_MODEL, load_ellipsis_annotator
+from models.ellipsis.contexts import context_of
+from models.ellipsis.corpus import choose_pseudo, training_splits
+from models.ellipsis.settings import PRESETS
+from models.ellipsis.vectors import new_vectors, read_word2vec
+from tests.models.support import write_config, write_corpus
+from tests.support import span_of
+
+NOUNS = [("乘客", "名", "person"), ("银行", "家", "company"), ("渔船", "艘", "ship")]
+
+
+def example(noun, classifier, concept, few):
+    text = f"九{classifier}{noun}到了。其中{few}{classifier}先走。"
+    phrases = [
+        QuantityPhrase(Span(0, 2), None),
+        QuantityPhrase(span_of(text, few + classifier), concept, span_of(text, noun)),
+    ]
+    return Record(noun + few, text, ellipses=phrases)
+
+
+def pseudo(doc, concept="ship", antecedent=None):
+    phrase = QuantityPhrase(Span(0, 2), concept, antecedent)
+    return Record(f"pseudo-{doc}", "七艘返港。", doc, ellipses=[phrase], origin="distant")
+
+
+TRAIN = [example(*noun, few) for noun in NOUNS for few in "两三四五"]
+HELD_OUT = [example(*noun, "六") for noun in NOUNS]
+
+
+def answers(records):
+    return [[(p.span, p.concept, p.antecedent) for p in r.ellipses if p.concept] for r in records]
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("ellipsis")
+    write_corpus(home, TRAIN, HELD_OUT, HELD_OUT)
+    write_config(
+        home / "small.toml", size=16, filters=8, vector_size=16, learning_rate=0.02, batch_size=128
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LEXFUSION_CACHE", str(home / "cache"))
+        yield home
+
+
+@pytest.fixture
+def run(cli, home, tiny_bert):
+    def call(command, output, *options, source=home):
+        small = ("--encoder", tiny_bert, "--config", home / "small.toml")
+        return cli("ellipsis", command, source, "-o", output, *small, *options)
+
+    return call
+
+
+@pytest.fixture
+def model(run, home):
+    if not (home / "model").exists():
+        assert run("train", home / "model").status == 0
+    return home / "model"
+
+
+def test_it_learns_detection_concept_and_antecedent_from_raw_text(cli, model, tmp_path):
+    (tmp_path / "raw.txt").write_text("".join(f"{r.text}\n" for r in HELD_OUT) + "多云。\n", "gbk")
+    result = cli(
+        "ellipsis", "annotate", tmp_path / "raw.txt", "--model", model, "-o", tmp_path / "o"
+    )
+    assert "6 quantity phrases" in result.err and "3 elliptical" in result.err
+    predicted = load(tmp_path / "o")
+    assert answers(predicted) == [*answers(HELD_OUT), []]
+    assert {record.origin for record in predicted} == {"predicted"}
+
+
+def test_a_verdict_does_not_depend_on_its_neighbours(model):
+    annotator = load_ellipsis_annotator(model, exhaustive=True, threshold=0)
+    records = [
+        *HELD_OUT,
+        Record("long", "雨" * 300 + "，两家停业" + "雪" * 300),
+        Record("bare", "两家"),
+    ]
+    assert annotator.annotate(records) == [annotator.annotate([r])[0] for r in records]
+
+
+def test_the_gate_keeps_unlikely_phrases_from_bert(model):
+    read = {}
+    for exhaustive in (False, True):
+        load_ellipsis_annotator(model, exhaustive=exhaustive).annotate(TRAIN, tally := Tally())
+        read[exhaustive] = tally["read by the network"]
+    assert read == {False: 12, True: 24}
+
+
+def test_given_spans_are_all_answered(model):
+    [record] = load_ellipsis_annotator(model).classify(HELD_OUT[:1])
+    assert [phrase.concept for phrase in record.ellipses] == [None, "person"]
+    assert record.ellipses[0].extra["guess"] in {"person", "company", "ship"}
+
+
+def test_the_same_seed_gives_the_same_bytes(run, model, tmp_path):
+    assert run("train", tmp_path / "again").status == 0
+    for name in ("manifest.json", "weights.safetensors"):
+        assert (tmp_path / "again" / name).read_bytes() == (model / name).read_bytes()
+
+
+def test_experiments_train_every_preset_once(run, cli, home, tmp_path):
+    assert "8 presets trained" in run("experiments", tmp_path).err
+    results = json.loads((tmp_path / "results.json").read_text())
+    accuracy = {name: result["span_given"]["accuracy"] for name, result in results.items()}
+    assert list(accuracy) == ["always thing", *PRESETS]
+    assert (accuracy["always thing"], accuracy["paper"], accuracy["no-bert"]) == (0, 1, 1)
+    assert "8 presets already trained" in run("experiments", tmp_path).err
+    paper = ("ellipsis", "annotate", home / "test.jsonl", "--model", tmp_path / "models" / "paper")
+    assert "add --given" in cli(*paper, "-o", "-").err
+    assert cli(*paper, "--given", "-o", "-").status == 0
+
+
+def test_a_fine_tuned_model_carries_its_bert(run, home, tmp_path):
+    result = run("train", tmp_path, "--fine-tune", "--epochs", 1, source=home / "train.jsonl")
+    assert result.status == 0, result.err
+    assert load_ellipsis_annotator(tmp_path).model.reader.name == str(tmp_path / "encoder")
+
+
+def test_mistakes_get_one_line(run, cli, model, tmp_path):
+    dump([Record("1", "两家")], tmp_path / "raw.jsonl")
+    dump([Record("1", "两家", ellipses=[QuantityPhrase(Span(0, 2), "thing")])], tmp_path / "one")
+    damaged = shutil.copytree(model, tmp_path / "damaged")
+    (damaged / "weights.safetensors").write_bytes(b"")
+    out = tmp_path / "out"
+    results = {
+        "no preset 'big'": run("train", out, "--preset", "big"),
+        "no labelled elliptical phrase": run("train", out, source=tmp_path / "raw.jsonl"),
+        "phrases of both kinds": run("train", out, source=tmp_path / "one"),
+        "not a pseudo example": run("train", out, "--pseudo", tmp_path / "one"),
+        "leave out --vectors": run("train", out, "--vectors", tmp_path / "one"),
+        "is damaged": cli("ellipsis", "annotate", tmp_path / "one", "--model", damaged, "-o", out),
+    }
+    for message, result in results.items():
+        assert result.status == 2 and message in result.err.splitlines()[-1]
+    assert not out.exists()
+
+
+def test_pseudo_examples_join_train_alone(tmp_path):
+    write_corpus(tmp_path, TRAIN, [HELD_OUT[0], pseudo("stray")], HELD_OUT[1:])
+    dump([pseudo(record.doc) for record in (TRAIN[0], *HELD_OUT)], tmp_path / "pseudo")
+    splits = training_splits(tmp_path, [tmp_path / "pseudo"], None, Tally())
+    assert [record.doc for record in splits["train"][len(TRAIN) :]] == ["stray", TRAIN[0].doc]
+    assert splits["dev"] + splits["test"] == HELD_OUT
+
+
+def test_rare_concepts_and_antecedents_are_chosen_first():
+    common = [pseudo(str(number), "person") for number in range(20)]
+    best = [pseudo("rare"), pseudo("named", "person", Span(2, 4))]
+    assert {record.doc for record in choose_pseudo(common + best, 2, 0)} == {"rare", "named"}
+
+
+def test_only_the_full_model_reads_earlier_sentences():
+    text = "小镇很多。据统计，有213个，都在山区。另据报道"
+    full, paper = (context_of(text, span_of(text, "213个"), PRESETS[p]) for p in ("full", "paper"))
+    assert (full.text, paper.text) == (text, "据统计，有213个，都在山区。")
+    assert paper.span.of(paper.text) == "213个" and paper.offset == 5
+    assert "".join(map(str, full.zones)) == "000001111233346666666666"
+
+
+@pytest.mark.parametrize("header", ["3 2\r\n", ""])
+def test_word2vec_rows_start_the_character_vectors(tmp_path, header):
+    (tmp_path / "v").write_text(f"{header}家 0.5 -1 \r\n银行 9 9\r\n名 2 1e-1\r\n", "gbk")
+    vectors = new_vectors(["两家"], 300, tmp_path / "v")
+    assert torch.equal(vectors(["家名雪"]), torch.tensor([[[0.5, -1], [2, 0.1], [0, 0]]]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("家 1 2\n名 1\n", "v:2: 名 has 1"),
+        ("家 1 nan\n", "v:1: 家 has no"),
+        ("银行 1\n", "no vector"),
+    ],
+)
+def test_damaged_vectors_are_refused(tmp_path, text, message):
+    (tmp_path / "v").write_text(text, "utf-8")
+    with pytest.raises(LexfusionError, match=message):
+        read_word2vec(tmp_path / "v")
+
+
+@pytest.mark.bert
+def test_the_shipped_model():
+    assert sum(file.stat().st_size for file in SHIPPED_MODEL.iterdir()) <= 10_000_000
+    texts = [
+        "港口停着十二艘货轮。其中三艘将于明日起航。",
+        "七名游客被困山中，两名已经获救。",
+        "全县新建学校5所。",
+    ]
+    found = load_ellipsis_annotator().annotate([Record(text, text) for text in texts])
+    assert [[(p.span.of(r.text), p.concept) for p in r.ellipses] for r in found] == [
+        [("三艘", "ship")],
+        [("两名", "person")],
+        [],
+    ]
+    assert found[1].ellipses[0].antecedent.of(texts[1]) == "游客"
