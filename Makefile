@@ -31,7 +31,7 @@ MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 # It holds your verdicts, and lexfusion replaces it whole or not at all.
 .PRECIOUS: $(BUILD)/seeds.tsv
-.PHONY: all corpora model preannotate report experiments test bench clean help
+.PHONY: all corpora model preannotate report experiments test test-package bench clean help
 
 include make/watch.mk
 $(foreach name,CORPUS LEXICON GOLD SEEDS RESERVED,$(eval $(call watch,$(name))))
@@ -57,7 +57,10 @@ test: $(TEST_ENV) ## Run ruff, mypy, import-linter and pytest
 	$(VENV)/bin/lint-imports
 	$(PYTHON) -m pytest
 
-bench: $(MODEL) $(BUILD)/news.jsonl | $(TEST_ENV) ## Measure speed and accuracy against their targets
+test-package: $(TEST_ENV) ## Install the wheel in a new environment, and run the chain there
+	$(PYTHON) -m pytest -m package tests/package
+
+bench: $(BUILD)/news.jsonl | $(TEST_ENV) ## Measure speed and accuracy against their targets
 	$(PYTHON) -m tests.benchmarks $(BUILD)
 
 clean: ## Remove what can be built again; build/seeds.tsv, with your verdicts, stays

@@ -1,6 +1,7 @@
 """Labels paragraphs with seeds, as a step that the executor can share out."""
 
 import hashlib
+import math
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from pseudo_data.seeds import Seed, Verdict
 
 # Of the paragraphs with neither a case nor a hard negative, one in this many is offered.
 _PLAIN_NEGATIVE_STRIDE = 4
+# The guidelines ask for the nearest pair, so a nearer one may be a little less sure.
+_PER_DOUBLED_DISTANCE = 0.15
 
 
 def usable_seeds(seeds: Iterable[Seed], min_score: float) -> dict[Words, float]:
@@ -43,12 +46,12 @@ class Labeller:
 
     def triples(self, text: str) -> list[Triple]:
         """One triple for each occurrence of a fusion word: the surest that its seeds offer."""
-        best: dict[Span, tuple[tuple[float, ...], Triple]] = {}
+        best: dict[Span, tuple[float, Triple]] = {}
         for words in self._index.present(text):
             for spans, confidence in self._place(text, words):
-                fusion, first, _ = spans
+                fusion, *pair = spans
                 score = round(confidence * self._trust[words], 3)
-                rank = score, -fusion.gap(first)
+                rank = score - _PER_DOUBLED_DISTANCE * math.log2(4 + min(map(fusion.gap, pair)))
                 if score >= self._min_score and (fusion not in best or rank > best[fusion][0]):
                     extra = {"seed": str(words)}
                     best[fusion] = rank, Triple(*spans, score, LabelOrigin.DISTANT, extra=extra)

@@ -17,40 +17,30 @@ Recipe = Callable[[str, Words], Iterator[tuple[Spans, float]]]
 MAX_GAP = 6
 MAX_REVERSED_GAP = 4
 
-# What each doubt leaves of a case's score, in the order of their precision on training data.
+# What each doubt leaves of a case's score. On training data, a loose placement is right about as
+# often for the surest seeds as a tight one is for the least sure that we accept.
 _PER_GAP_CHARACTER = 0.995
 _INSIDE_A_WORD = 0.98
 _LONG_WORD = 0.9  # the guidelines ask for the shortest words
-_WIDE_GAP = 0.62
-_INSIDE_A_DERIVED_WORD = 0.6  # 共同 in 共同体; a fusion word keeps its meaning there
-_IN_A_NAME = 0.6
-_REVERSED_WITH_A_GAP = 0.56
+_LOOSE = 0.62
+_ANOTHER_THING = 0.4
 
 # jieba sees a match, the words that compete with it, and this many characters on each side.
 _CONTEXT = 1
 _CLAUSE_BREAK = re.compile(f"[{CLAUSE_MARKS}]")
-_NAMES_AND_IDIOMS = frozenset({"nt", "i"})
+_PLACE_ENDINGS = "省市县区镇村国"
 
 
 def place_checked(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
-    """Each occurrence of the fusion word, with the nearest pair that belongs together."""
+    """Each occurrence of the fusion word, with the nearest pairs that belong together."""
     pairs = list(_close_pairs(text, words))
     fusions = occurrences(text, words.fusion) if pairs else []
-    fusion_fits = [
-        (fusion, fit) for fusion in fusions if (fit := _fit(text, fusion, _INSIDE_A_WORD))
-    ]
-    if not fusion_fits:
-        return
-    fits = {
-        (first, second): fit
-        for first, second in pairs
-        if (fit := _word_fit(text, first)) and (fit := fit * _word_fit(text, second))
-    }
+    fusion_fits = [(fusion, fit) for fusion in fusions if (fit := _fusion_fit(text, fusion))]
+    fits = {pair: fit for pair in pairs if fusion_fits and (fit := _pair_fit(text, *pair))}
     pairs = list(fits)
     for fusion, fit in fusion_fits:
-        for first, second in nearest_pairs(fusion, pairs)[:1]:
-            fit *= _IN_A_NAME if NAME_ENDING.match(text, fusion.end) else 1
-            yield (fusion, first, second), fit * fits[first, second] * _closeness(first, second)
+        for pair in nearest_pairs(fusion, pairs):
+            yield (fusion, *pair), fit * fits[pair]
 
 
 def place_literally(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
@@ -67,7 +57,7 @@ RECIPES: dict[str, Recipe] = {"checked": place_checked, "paper": place_literally
 
 def _closeness(first: Span, second: Span) -> float:
     gap = first.gap(second)
-    looseness = _REVERSED_WITH_A_GAP if gap and second < first else _WIDE_GAP if gap > 2 else 1
+    looseness = _LOOSE if gap > (0 if second < first else 2) else 1
     return looseness * _PER_GAP_CHARACTER**gap
 
 
@@ -91,35 +81,66 @@ def _close_pairs(text: str, words: Words) -> Iterator[Pair]:
             yield first, Span(start, start + length)
 
 
+def _pair_fit(text: str, first: Span, second: Span) -> float:
+    left, right = sorted((first, second))
+    fit = 1.0
+    if left.end != right.start or _host(text, Span(left.start, right.end)) != ("", ""):
+        fit = _word_fit(text, first)
+        fit *= _word_fit(text, second) if fit else 0
+    longest = max(left.end - left.start, right.end - right.start)
+    return fit * _closeness(first, second) * (_LONG_WORD if longest > 3 else 1)
+
+
 def _word_fit(text: str, span: Span) -> float:
-    return _fit(text, span, _INSIDE_A_DERIVED_WORD) * (
-        _LONG_WORD if span.end - span.start > 3 else 1
-    )
+    match _host(text, span):
+        case None:
+            return 0.0
+        case ("", ""):
+            return 1.0
+        case ("", suffix) if len(suffix) == 1 and suffix not in _PLACE_ENDINGS:
+            return _ANOTHER_THING  # 共同体 is no 共同
+        case (prefix, "") if len(prefix) == 1:
+            return _LOOSE
+    return _INSIDE_A_WORD
 
 
-def _fit(text: str, span: Span, in_a_derived_word: float) -> float:
-    """1 for a word as jieba cuts it, less inside a word (受访者), 0 across two (接受访问)."""
+def _fusion_fit(text: str, span: Span) -> float:
+    host = _host(text, span)
+    if host is None or (len(host[0]) == 1 and host[0] + text[span.start] in dictionary()):
+        return 0.0  # 翻译员 is 翻译 and 员
+    if NAME_ENDING.match(text, span.end):
+        return _ANOTHER_THING
+    return _INSIDE_A_WORD if any(host) else 1.0
+
+
+def _host(text: str, span: Span) -> tuple[str, str] | None:
+    """What jieba's word has before and after the match: ("", "者") for 受访 in 受访者.
+
+    None where the match is no part of a word, as in 接受访问.
+    """
     known = dictionary()
     left, right = known.reach_across(text, span.start)
     inner_left, outer_right = known.reach_across(text, span.end)
     if left == right and inner_left == outer_right:
-        return 1.0  # with no rival word, jieba would cut at both ends
+        return "", ""  # with no rival word, jieba would cut at both ends
     offset = max(min(left, inner_left) - _CONTEXT, 0)
     window = text[offset : max(right, outer_right) + _CONTEXT]
-    spare = _spare_characters(window, span.start - offset, span.end - offset)
-    return {None: 0.0, 0: 1.0, 1: in_a_derived_word}.get(spare, _INSIDE_A_WORD)
+    return _host_among_rivals(window, span.start - offset, span.end - offset)
 
 
 @lru_cache(maxsize=100_000)
-def _spare_characters(window: str, start: int, end: int) -> int | None:
-    """How much longer jieba's word is than the match. None where the match is no part of it."""
+def _host_among_rivals(window: str, start: int, end: int) -> tuple[str, str] | None:
     known = dictionary()
     cuts = [0, *accumulate(map(len, known.cut(window, guess_new_words=False)))]
     left, right = max(c for c in cuts if c <= start), min(c for c in cuts if c >= end)
-    if (left, right) == (start, end):
-        return 0
+    before, after = window[left:start], window[end:right]
+    if not (before or after):
+        return "", ""
     host = window[left:right]
-    inner_cuts = [*cuts, *(left + offset for offset, _ in known.parts(host))]
-    if any(start < cut < end for cut in inner_cuts) or (left < start and end < right):
+    if any(start < cut < end for cut in cuts) or known.word_class(host) == "nt":
         return None
-    return None if known.word_class(host) in _NAMES_AND_IDIOMS else len(host) - (end - start)
+    if all(len(rest) > 1 and rest in known for rest in (before, after) if rest):
+        return before, after  # a compound of whole words
+    splits_it = any(start < left + offset < end for offset, _ in known.parts(host))
+    is_idiom = known.word_class(host) == "i"
+    return None if splits_it or is_idiom or (before and after) else (before, after)

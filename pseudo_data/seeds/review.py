@@ -8,7 +8,7 @@ from corpus_tools.records import LabelOrigin, Record, Words
 from pseudo_data.seeds.table import Seed, Verdict
 
 # One case shows that a triple can be a fusion, not that it always is.
-_SCORE_OF_A_CASE = 0.8
+_SCORE_OF_A_CASE = 0.88
 
 
 def keep_review(mined: Iterable[Seed], earlier: Iterable[Seed]) -> list[Seed]:
