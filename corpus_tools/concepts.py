@@ -9,6 +9,7 @@ from corpus_tools.files.tables import read_table
 from corpus_tools.records import QuantityPhrase, Record
 
 THING = "thing"
+NOT_ELLIPTICAL = "not elliptical"
 # `disease` is the one label that is not among the concepts: AMR lists it under biomedicine.
 LABELS = (
     THING, "person", "animal", "organization", "company", "school", "team", "country", "city",

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from brat_io.brat.lines import Line
 from brat_io.brat.rendering import STORABLE_NAME
 from brat_io.drawing import names
+from corpus_tools.concepts import LABELS
 
 ANNOTATION_CONF = "annotation.conf"
 
@@ -73,6 +74,9 @@ class Schema:
         for line in lines:
             if STORABLE_NAME.fullmatch(line.type):
                 self._types[line.kind, line.type].update(_parts(line))
+            if (line.kind, line.type) == ("T", names.QUANTITY):
+                # Annotators can choose only the values that are declared.
+                self._types["A", names.CONCEPT].update(LABELS)
 
     def update(self, other: "Schema") -> None:
         for key, parts in other._types.items():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from brat_io.brat.rendering import CARRIED_FIELD, carried
+from corpus_tools.concepts import CANDIDATE
 from corpus_tools.errors import LexfusionError
 from corpus_tools.records import LabelOrigin, Record
 from corpus_tools.records.schema import record_from_json, record_to_json
@@ -35,7 +36,11 @@ def with_sidecar(record: Record, sidecar: Any) -> Record:
     record = replace(bare, triples=record.triples, ellipses=record.ellipses)
     if sidecar.get("labels") == _digest(record):
         return record
-    return record.relabelled(record.triples, LabelOrigin.PEOPLE)
+    judged = [
+        replace(phrase, extra={k: v for k, v in phrase.extra.items() if k != CANDIDATE})
+        for phrase in record.ellipses
+    ]
+    return replace(record, ellipses=judged).relabelled(record.triples, LabelOrigin.PEOPLE)
 
 
 def _without_content(fields: dict[str, Any]) -> dict[str, Any]:

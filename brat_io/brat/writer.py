@@ -11,6 +11,7 @@ from brat_io.brat.lines import parse_line
 from brat_io.brat.paths import ORDER_FILE, Namer, counting_order, is_safe_folder
 from brat_io.brat.rendering import carried, render
 from brat_io.faults import reporting_losses
+from corpus_tools.concepts import CANDIDATE
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
 from corpus_tools.files.text import StrPath
@@ -32,7 +33,9 @@ def dump(records: Iterable[Record], path: StrPath, tally: Tally | None = None) -
             _write(draft, f"{name}.txt", record.text)
             _write(draft, f"{name}.ann", "".join(f"{line}\n" for line in lines))
             content = sidecar.sidecar_of(record, name)
-            if content["fields"] or (root / f"{name}{sidecar.SUFFIX}").exists():
+            # The sidecar is what shows later that somebody has judged the candidates.
+            has_candidates = any(CANDIDATE in phrase.extra for phrase in record.ellipses)
+            if content["fields"] or has_candidates or (root / f"{name}{sidecar.SUFFIX}").exists():
                 _write_json(draft, f"{name}{sidecar.SUFFIX}", content)
             confs.add(record, name, lines, tally)
         for name, conf in confs.files().items():

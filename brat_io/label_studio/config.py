@@ -1,12 +1,16 @@
 """The labelling config, and the names of its controls."""
 
 from brat_io.drawing import names
+from corpus_tools.concepts import LABELS, NOT_ELLIPTICAL
 
 LABEL_CONTROL = "label"
 TEXT_CONTROL = "text"
 CERTAINTY_CONTROL = "certainty"
 CONCEPT_CONTROL = "concept"
+CONCEPT_CHOICES_CONTROL = "stands_for"
 DOUBTFUL_CHOICE, SURE_CHOICE = "doubtful", "sure"
+# With Shift, for NOT_ELLIPTICAL and then each label.
+_CONCEPT_KEYS = "ntpaocxmyzlfvrhubegi"
 
 
 def labelling_config(ellipses: bool = False) -> str:
@@ -21,11 +25,7 @@ def labelling_config(ellipses: bool = False) -> str:
     if ellipses:
         labels += [(names.QUANTITY, "#2f9e44"), (names.ANTECEDENT, "#9c36b5")]
         relations.append(names.REFERS)
-        concept = [
-            f'  <TextArea name="{CONCEPT_CONTROL}" {per_region} whenLabelValue="{names.QUANTITY}"'
-            ' rows="1" maxSubmissions="1" editable="true"'
-            ' placeholder="The concept left out; empty if nothing is"/>'
-        ]
+        concept = _concept_controls(f'{per_region} whenLabelValue="{names.QUANTITY}"')
     lines = [
         "<View>",
         "  <Relations>",
@@ -49,3 +49,17 @@ def labelling_config(ellipses: bool = False) -> str:
         "</View>",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _concept_controls(per_phrase: str) -> list[str]:
+    """The guidelines' labels to choose from, and a box for any other concept, such as CAMR's."""
+    choices = zip((NOT_ELLIPTICAL, *LABELS), _CONCEPT_KEYS, strict=True)
+    return [
+        f'  <Choices name="{CONCEPT_CHOICES_CONTROL}" {per_phrase}'
+        ' choice="single-radio" showInline="true">',
+        *(f'    <Choice value="{choice}" hotkey="shift+{key}"/>' for choice, key in choices),
+        "  </Choices>",
+        f'  <TextArea name="{CONCEPT_CONTROL}" {per_phrase}'
+        ' rows="1" maxSubmissions="1" editable="true"'
+        ' placeholder="Another concept, if none is chosen above"/>',
+    ]

@@ -10,6 +10,7 @@ from brat_io.drawing.shapes import Arrow, Drawing, Mark
 from brat_io.faults import OnFault, quoted
 from brat_io.label_studio import config
 from brat_io.offsets import Miscount
+from corpus_tools.concepts import CANDIDATE, GUESS, LABELS, NOT_ELLIPTICAL
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log
 from corpus_tools.records import Record, Span
@@ -61,7 +62,9 @@ def _region_items(mark: Mark, text: str) -> list[Json]:
         items[0]["meta"] = {_DETAILS: mark.details}
     if mark.doubtful:
         items.append(item(config.CERTAINTY_CONTROL, "choices", config.DOUBTFUL_CHOICE))
-    if mark.concept is not None:
+    if mark.concept in LABELS:
+        items.append(item(config.CONCEPT_CHOICES_CONTROL, "choices", mark.concept))
+    elif mark.concept is not None:
         items.append(item(config.CONCEPT_CONTROL, "textarea", mark.concept, key="text"))
     return items
 
@@ -81,8 +84,12 @@ class ResultReader:
         relations = [item for item in result if item.get("type") == "relation"]
         marks = self._marks(regions)
         for mark in marks.values() if submitted else ():
-            mark.details.pop(REVIEW, None)  # whoever submitted it has reviewed it
-        for item in result:
+            for open_question in (REVIEW, CANDIDATE, GUESS):
+                mark.details.pop(open_question, None)  # whoever submitted it has reviewed it
+        # A concept that was chosen wins over one that was left in the box, so it is applied last.
+        for item in sorted(
+            result, key=lambda i: i.get("from_name") == config.CONCEPT_CHOICES_CONTROL
+        ):
             if item.get("type") not in ("labels", "relation"):
                 self._apply_control(item, marks.get(str(item.get("id"))))
         drawn = {str(item.get("id")) for item in regions}
@@ -149,6 +156,9 @@ class ResultReader:
         doubtful = any(our_name(choice, self.names) == kinds.DOUBTFUL for choice in choices)
         if mark and control == config.CONCEPT_CONTROL:
             mark.concept = next(iter(choices or _strings(value.get("text"))), None)
+        elif mark and control == config.CONCEPT_CHOICES_CONTROL:
+            chosen = next(iter(choices), mark.concept)
+            mark.concept = None if chosen == NOT_ELLIPTICAL else chosen
         elif mark and (doubtful or control == config.CERTAINTY_CONTROL):
             mark.doubtful = doubtful
         else:

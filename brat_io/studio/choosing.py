@@ -64,6 +64,8 @@ def _worth(record: Record, choice: Choice) -> float:
     if choice.strategy is Strategy.UNCERTAINTY:
         return _uncertainty(record)
     triples = record.cases
+    if choice.strategy is Strategy.YIELD:
+        return sum(map(_score, triples)) + sum(bool(phrase.concept) for phrase in record.ellipses)
     if choice.strategy is Strategy.TYPE_B:
         triples = [t for t in triples if t.words(record.text).type == "B"]
     elif choice.strategy is Strategy.NOVELTY:

@@ -1,6 +1,6 @@
 """From a paragraph's readings to its gold. What is still open is `doubtful` there."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -15,7 +15,8 @@ from corpus_tools.agreement.readings import (
     Paragraph,
     Spans,
 )
-from corpus_tools.records import LabelOrigin, QuantityPhrase, Record, Triple
+from corpus_tools.concepts import plain_name
+from corpus_tools.records import LabelOrigin, QuantityPhrase, Record, Span, Triple
 
 # Set on a triple whose arrows did not say which word is first, nor did its characters.
 _ROLES_GUESSED = "review"
@@ -64,7 +65,8 @@ def adjudicate(paragraph: Paragraph, policy: Policy, decision: Record | None = N
         reviewer = {"adjudicated_by": decision.extra.get("annotator") or "reviewer"}
         triples = [_as_gold(triple, triple.doubtful) for triple in decision.triples]
         extra = shared.extra | reviewer
-        return Verdict(replace(shared, triples=triples, ellipses=decision.ellipses, extra=extra))
+        ellipses = list(map(_as_judged, decision.ellipses))
+        return Verdict(replace(shared, triples=triples, ellipses=ellipses, extra=extra))
     readers = len(paragraph.readings)
     ballots = _standing(_ballots(paragraph), policy, readers)
     contested = _contested(ballots, policy, readers)
@@ -127,22 +129,34 @@ def _vote_on_phrases(
     paragraph: Paragraph, policy: Policy
 ) -> tuple[list[QuantityPhrase], list[QuantityPhrase]]:
     """(the quantity phrases that carried, those that a reviewer must settle)."""
-    voters: dict[QuantityPhrase, set[str]] = defaultdict(set)
-    for annotator, reading in sorted(paragraph.readings.items()):
-        for phrase in reading.ellipses:
-            voters[QuantityPhrase(phrase.span, phrase.concept, phrase.antecedent)].add(annotator)
+    marks: dict[Span, list[QuantityPhrase]] = defaultdict(list)
+    for _, reading in sorted(paragraph.readings.items()):
+        for span, phrase in {phrase.span: phrase for phrase in reading.ellipses}.items():
+            marks[span].append(_as_judged(phrase))
     readers = len(paragraph.readings)
-    phrases = sorted(voters, key=lambda phrase: phrase.span)
-    carried = [phrase for phrase in phrases if policy.carries(len(voters[phrase]), readers)]
-    split = []
-    for span, group in groupby(phrases, lambda phrase: phrase.span):
-        rivals = list(group)
-        saw_it = set().union(*(voters[phrase] for phrase in rivals))
-        if all(phrase.span != span for phrase in carried) and not policy.fails(
-            len(saw_it), readers
-        ):
-            split += rivals
+    carried, split = [], []
+    for span, phrases in sorted(marks.items()):
+        # To leave a span unmarked is to call it no ellipsis.
+        concepts = Counter(phrase.concept for phrase in phrases)
+        concepts[None] += readers - len(phrases)
+        [(concept, votes)] = concepts.most_common(1)
+        if not policy.carries(votes, readers):
+            split += dict.fromkeys(phrases)
+        elif backers := [phrase for phrase in phrases if phrase.concept == concept]:
+            carried.append(QuantityPhrase(span, concept, _antecedent(backers)))
     return carried, split
+
+
+def _as_judged(phrase: QuantityPhrase) -> QuantityPhrase:
+    """Without a model's score or the mark of a candidate, and with the concept in one spelling."""
+    concept = plain_name(phrase.concept or "") or None
+    return QuantityPhrase(phrase.span, concept, phrase.antecedent)
+
+
+def _antecedent(phrases: list[QuantityPhrase]) -> Span | None:
+    """It is optional, and so no reason for a review: the commonest, and of equals the nearest."""
+    votes = Counter(phrase.antecedent for phrase in phrases if phrase.antecedent)
+    return min(votes, key=lambda noun: (-votes[noun], noun.gap(phrases[0].span)), default=None)
 
 
 def _as_gold(triple: Triple, doubtful: bool) -> Triple:

@@ -9,6 +9,7 @@ from typing import Any
 
 from corpus_tools.agreement.alpha import nominal_alpha
 from corpus_tools.agreement.assistance import measure_assistance
+from corpus_tools.agreement.ellipses import ellipsis_agreement
 from corpus_tools.agreement.readings import CONDITIONS, Paragraph
 from corpus_tools.records import Record, Triple
 
@@ -91,7 +92,8 @@ def _pairwise_f(pairs: Sequence[tuple[Record, Record]]) -> dict[str, Any]:
             theirs, their_doubts = _marks(other, items_of)
             overlaps[level].shared += len(ours & theirs)
             overlaps[level].marked += len(ours - their_doubts) + len(theirs - our_doubts)
-    return {"paragraphs": len(pairs), "f1": {level: o.f1 for level, o in overlaps.items()}}
+    figures = {"paragraphs": len(pairs), "f1": {level: o.f1 for level, o in overlaps.items()}}
+    return figures | ({"ellipses": ellipses} if (ellipses := ellipsis_agreement(pairs)) else {})
 
 
 def _plain_f(pairs: Sequence[tuple[list[Triple], list[Triple]]]) -> float | None:

@@ -16,7 +16,9 @@ def agreement_tables(report: dict[str, Any]) -> Iterator[Table]:
     if len(groups) > 1:
         groups = groups | {"overall": report["overall"]}
     columns = [_summary(figures) for figures in groups.values()]
-    if columns:
+    with_phrases = {name: figures for name, figures in groups.items() if "ellipses" in figures}
+    marks_triples = report["overall"]["triple_f1_with_doubt_as"]["yes"] is not None
+    if columns and (marks_triples or not with_phrases):
         rows = ([name, *(column[name] for column in columns)] for name in columns[0])
         yield plain_table("Agreement", ["", *groups], rows)
         yield plain_table(
@@ -27,7 +29,9 @@ def agreement_tables(report: dict[str, Any]) -> Iterator[Table]:
                 for p in report["pairs"]
             ),
         )
-    if report["assistance"]:
+    if with_phrases:
+        yield _ellipsis_table(with_phrases, report["pairs"])
+    if report["assistance"] and (marks_triples or not with_phrases):
         rows = ([name, *counts.values()] for name, counts in report["assistance"].items())
         yield plain_table("What became of the model's guesses", ["annotator", *COUNTS], rows)
 
@@ -39,6 +43,15 @@ def plain_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
     return table
+
+
+def _ellipsis_table(groups: dict[str, Any], pairs: list[dict[str, Any]]) -> Table:
+    named = groups | {"\n".join([*p["annotators"], p["condition"]]): p for p in pairs}
+    return plain_table(
+        "Agreement on quantity phrases",
+        ["", "phrases", "elliptical for both", "F", "kappa, elliptical", "kappa, concept"],
+        ([name, *f["ellipses"].values()] for name, f in named.items() if "ellipses" in f),
+    )
 
 
 def _summary(figures: dict[str, Any]) -> dict[str, object]:

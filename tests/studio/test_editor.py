@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-from corpus_tools.records import Record
+from corpus_tools.concepts import judged
+from corpus_tools.records import QuantityPhrase, Record
 from tests.studio.paragraphs import guessed
-from tests.support import labelled
+from tests.support import labelled, span_of
 
 pytestmark = pytest.mark.studio
 
@@ -51,3 +52,30 @@ def test_a_guess_is_shown_in_place_and_a_triple_drawn_by_hand_comes_back(site, t
     assert [triple.spans for triple in pulled.cases] == [guess.spans, missed.spans]
     assert (pulled.extra["annotator"], pulled.extra["prefilled_by"]) == (email, "first-model")
     assert len(pulled.extra["prefilled"]) == 1
+
+
+def test_concepts_are_chosen_by_key(site, tmp_path):
+    from tests.studio.editor import logged_in
+
+    text = "九所高校参赛，两所弃权，三名受伤，四辆晚点。"
+    nine, two, three, four = (span_of(text, words) for words in ("九所", "两所", "三名", "四辆"))
+    phrases = [
+        QuantityPhrase(nine, "thing"),
+        QuantityPhrase(two, None, extra={"candidate": True}),
+        QuantityPhrase(three, "person"),
+        QuantityPhrase(four, "car-make"),
+    ]
+    email = "zhao@example.org"
+    link = site.studio("team", email).out.split()[-1]
+    site.push([Record("phrases", text, ellipses=phrases)])
+
+    with logged_in(site.url, email, site.home.read(site.home.accounts_file)[email]) as editor:
+        editor.start_labelling(link)
+        for span, keys in ((nine, "Shift+N"), (two, "Shift+X")):
+            editor.click(span)
+            editor.press(keys)
+        editor.page.screenshot(path=os.environ.get("STUDIO_SCREENSHOT") or tmp_path / "editor.png")
+        editor.submit()
+
+    [pulled] = site.pull()
+    assert [p.concept for p in judged(pulled)] == [None, "school", "person", "car-make"]
