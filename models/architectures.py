@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Each package has a module `training` like `Training` and a module `annotator` like `Annotating`.
 # They are imported when used, so that annotating with one model does not load another's libraries.
-ARCHITECTURES = {"joint": "models.joint"}
+ARCHITECTURES = {"joint": "models.joint", "scorer": "models.scorer"}
 DEFAULT_PRESET = "quick"
 
 

@@ -14,6 +14,7 @@ import typer
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import log, stderr
 from lexfusion.cli import commands
+from lexfusion.cli.options import PANELS
 
 USER_ERROR = 2
 
@@ -49,6 +50,7 @@ def build_app() -> typer.Typer:
     )
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    app.registered_commands.sort(key=lambda command: PANELS.index(str(command.rich_help_panel)))
     return app
 
 

@@ -8,8 +8,9 @@ import typer
 # The groups in which `--help` lists the commands.
 BUILD = "Build a corpus"
 MODEL = "Train and annotate"
-MEASURE = "Measure"
+MEASURE = "Measure and release"
 TEAM = "Work with annotators"
+PANELS = (BUILD, MODEL, TEAM, MEASURE)
 
 Inputs = Annotated[
     list[Path],
@@ -38,6 +39,6 @@ Reserved = Annotated[
 Seeds = Annotated[
     list[Path] | None,
     typer.Option(
-        help="A seed table, in place of the shipped one. Of several, the later verdict counts."
+        help="A seed table, or `shipped` (the default). Of several, the later verdict counts."
     ),
 ]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.places import shipped
@@ -72,7 +73,8 @@ class Seed:
 
 def load_seeds(path: StrPath | None = None, encoding: str | None = None) -> list[Seed]:
     """Read a seed table, or the shipped one. A triple listed twice must not have two verdicts."""
-    path = shipped(SHIPPED_SEEDS) if path is None else path
+    if path is None or (str(path) == "shipped" and not Path(path).exists()):
+        path = shipped(SHIPPED_SEEDS)
     seeds: dict[Words, tuple[int, Seed]] = {}
     for line, row in read_table(path, ROLES, encoding):
         try:

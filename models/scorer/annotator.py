@@ -1,0 +1,47 @@
+"""The scorer as an annotator of records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from corpus_tools.records import LabelOrigin, Record
+from models.ellipsis.reader import FrozenEncoder
+from models.folder import ModelFolder
+from models.scorer.model import Scorer
+from models.scorer.storage import load_scorer, saved_settings
+
+
+@dataclass(frozen=True)
+class ScorerAnnotator:
+    model: Scorer
+    name: str
+    threshold: float
+
+    def annotate(self, records: Sequence[Record]) -> list[Record]:
+        annotated = []
+        predictions = self.model.predict([record.text for record in records])
+        for record, triples in zip(records, predictions, strict=True):
+            scores = [triple.score or 0.0 for triple in triples]
+            kept = [t for t, score in zip(triples, scores, strict=True) if score >= self.threshold]
+            doubt = round(max((1 - abs(2 * score - 1) for score in scores), default=0.0), 3)
+            annotated.append(
+                record.relabelled(kept, LabelOrigin.PREDICTED, model=self.name, uncertainty=doubt)
+            )
+        return annotated
+
+
+def load(
+    folder: ModelFolder,
+    *,
+    encoder: str | None = None,
+    device: str = "auto",
+    threshold: float | None = None,
+    exhaustive: bool = False,
+) -> ScorerAnnotator:
+    """`exhaustive` lets every candidate through the filter, and reads it in full precision."""
+    saved = saved_settings(folder)
+    least = 0.0 if exhaustive else saved.filter_threshold
+    settings = replace(saved, encoder=encoder or saved.encoder, filter_threshold=least)
+    model = load_scorer(folder, settings, device)
+    if not exhaustive:
+        model.encoder = FrozenEncoder(model.encoder)
+    return ScorerAnnotator(model, folder.name, saved.threshold if threshold is None else threshold)
