@@ -13,6 +13,7 @@ from corpus_tools.records import LabelOrigin, QuantityPhrase, Record, Span
 from models.ellipsis.contexts import Context, context_of
 from models.ellipsis.model import EllipsisModel, Verdict
 from models.ellipsis.storage import load_model
+from models.encoder import Encoder
 from models.folder import open_model
 from pseudo_data.ellipsis.phrases import find_phrases
 
@@ -89,7 +90,13 @@ def checked_context(record: Record, span: Span, model: EllipsisModel) -> Context
             f"a quantity phrase of {record.id!r} is longer than {MAX_PHRASE_CHARS} characters",
             cure="mark only the numeral and the classifier",
         )
-    return context_of(record.text, span, model.settings)
+    context = context_of(record.text, span, model.settings)
+    if isinstance(model.reader, Encoder) and len(context.text) > model.reader.window:
+        raise LexfusionError(
+            f"{model.reader.name} reads only {model.reader.window} characters at once",
+            cure="train with a lower `before` in --config",
+        )
+    return context
 
 
 def load_ellipsis_annotator(

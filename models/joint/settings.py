@@ -63,7 +63,6 @@ VARIANTS = {
 
 QUICK = JointSettings(
     layers=6,
-    window=256,
     max_chars=200_000,
     hints=True,
     max_gap=12,
