@@ -12,7 +12,7 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import log
 from models.devices import pick_device
 from models.ellipsis.model import EllipsisModel
-from models.ellipsis.reader import FrozenEncoder
+from models.encoder.frozen import FrozenEncoder
 from models.ellipsis.settings import EllipsisSettings
 from models.ellipsis.vectors import CharacterVectors
 from models.encoder import Encoder, load_encoder

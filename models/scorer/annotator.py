@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from corpus_tools.records import LabelOrigin, Record
-from models.ellipsis.reader import FrozenEncoder
+from models.encoder.frozen import FrozenEncoder
 from models.folder import ModelFolder
 from models.scorer.model import Scorer
 from models.scorer.storage import load_scorer, saved_settings

@@ -10,7 +10,7 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log
 from corpus_tools.records import LabelOrigin, Record
 from corpus_tools.scoring import Score
-from models.ellipsis.reader import FrozenEncoder
+from models.encoder.frozen import FrozenEncoder
 from models.encoder import FeatureCache, load_encoder
 from models.folder import ModelFolder
 from models.saved import refuse_changes

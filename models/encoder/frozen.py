@@ -1,11 +1,11 @@
-"""BERT for the short texts around phrases."""
+"""A frozen BERT for many short texts."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 from torch import Tensor
 
-from models.encoder import Encoder
+from models.encoder.bert import Encoder
 from models.encoder.int8 import Int8Encoder
 
 
