@@ -42,14 +42,19 @@ class Task(Generic[Example]):
 
 
 def fit(
-    task: Task[Example], schedule: Schedule, checkpoint: Path | None = None, key: str = ""
+    task: Task[Example],
+    schedule: Schedule,
+    checkpoint: Path | None = None,
+    key: str = "",
+    *,
+    quiet: bool = False,
 ) -> Curve:
     """Train, and leave the model in eval mode with its best epoch's weights (no dev: the last).
 
     A killed run with the same `key` goes on from `checkpoint`, and ends with the same weights.
-    The file is removed when training is over.
+    The file is removed when training is over. `quiet` leaves out the bars and each epoch's line.
     """
-    run = _Run(task, schedule, Checkpoint(checkpoint, key) if checkpoint else None)
+    run = _Run(task, schedule, Checkpoint(checkpoint, key) if checkpoint else None, quiet)
     curve = run.progress.curve
     while len(curve) < schedule.epochs and not _is_stale(curve, schedule.patience):
         run.train_epoch()
@@ -75,8 +80,10 @@ def _is_stale(curve: Curve, patience: int) -> bool:
 
 
 class _Run(Generic[Example]):
-    def __init__(self, task: Task[Example], schedule: Schedule, store: Checkpoint | None) -> None:
-        self.task, self.schedule, self.store = task, schedule, store
+    def __init__(
+        self, task: Task[Example], schedule: Schedule, store: Checkpoint | None, quiet: bool
+    ) -> None:
+        self.task, self.schedule, self.store, self.quiet = task, schedule, store, quiet
         self.weights = [weight for weight in task.model.parameters() if weight.requires_grad]
         self.optimizer = _optimizer(task.model, schedule)
         self.progress = store.restore(task.model, self.optimizer) if store else Progress()
@@ -89,7 +96,8 @@ class _Run(Generic[Example]):
         batches = shuffled_batches(self.task.lengths, schedule.batch_size, rng)
         self.task.model.train()
         losses: list[Tensor] = []  # read back only when saving, so that a GPU never waits
-        for index in track(range(len(progress.losses), len(batches)), f"epoch {epoch + 1}"):
+        left = range(len(progress.losses), len(batches))
+        for index in left if self.quiet else track(left, f"epoch {epoch + 1}"):
             self._set_rate((epoch + (index + 0.5) / len(batches)) / schedule.epochs)
             losses.append(self._step([self.task.examples[i] for i in batches[index]]))
             if self.store and time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
@@ -107,8 +115,9 @@ class _Run(Generic[Example]):
         progress.losses = []
         if best_epoch(progress.curve) is progress.curve[-1]:
             progress.best = learnt_state(self.task.model)
-        report = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
-        log.info("epoch %d: %s", len(progress.curve), report)
+        if not self.quiet:
+            report = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
+            log.info("epoch %d: %s", len(progress.curve), report)
         self._save()
 
     def _step(self, batch: list[Example]) -> Tensor:
