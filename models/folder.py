@@ -12,12 +12,14 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
 from corpus_tools.files.manifest import MANIFEST, read_manifest, write_manifest
 from corpus_tools.files.tables import write_table
+from corpus_tools.files.text import StrPath
 
 VERSION = 1
 WEIGHTS = "weights.safetensors"
 CURVE = "learning-curve.tsv"
+ENCODER = "encoder"  # a BERT that the model carries
 # What an older model in the same place may have, and the new one may lack.
-_OPTIONAL_FILES = (CURVE, "encoder/**/*", "hownet.tsv.gz")
+_OPTIONAL_FILES = (CURVE, f"{ENCODER}/**/*", "hownet.tsv.gz")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ class ModelFolder:
         )
 
 
+def model_path(name: StrPath | None, shipped: Path) -> Path:
+    """No name, or `shipped`, is the shipped model, unless the user has a model of that name."""
+    if not name or (str(name) == "shipped" and not Path(name, MANIFEST).exists()):
+        return shipped
+    return Path(name)
+
+
 def open_model(path: Path) -> ModelFolder:
     folder = ModelFolder(path, read_manifest(path, "model", VERSION))
     files = folder.manifest.get("files")
@@ -66,6 +75,16 @@ def check_output(path: Path) -> None:
         except LexfusionError as error:
             error.cure = "name another folder for the model, or remove this one"
             raise
+
+
+def refuse_own_encoder(path: Path, encoder: str) -> None:
+    """Writing a model to `path` removes the BERT that the last one there carried."""
+    if Path(encoder).is_relative_to(path.resolve() / ENCODER):
+        raise LexfusionError(
+            "the new model would replace its own encoder",
+            path=path,
+            cure="name another folder with -o",
+        )
 
 
 @contextmanager

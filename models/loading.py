@@ -10,9 +10,14 @@ from corpus_tools.files.text import StrPath
 from corpus_tools.progress import Tally
 from corpus_tools.records import Record
 from models.architectures import Annotator, annotating
-from models.folder import open_model
+from models.folder import model_path, open_model
 
 SHIPPED_MODEL = Path(__file__).resolve().parent / "shipped" / "fusion"
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise LexfusionError(f"the threshold cannot be {threshold}", cure="keep it from 0 to 1")
 
 
 def load_annotator(
@@ -24,9 +29,8 @@ def load_annotator(
     exhaustive: bool = False,
 ) -> Annotator:
     """The model in a folder, or the shipped one. `encoder` says where its BERT is now."""
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise LexfusionError(f"the threshold cannot be {threshold}", cure="keep it from 0 to 1")
-    folder = open_model(Path(model or SHIPPED_MODEL))
+    check_threshold(threshold)
+    folder = open_model(model_path(model, SHIPPED_MODEL))
     return annotating(folder).load(
         folder,
         encoder=None if encoder is None else str(encoder),
@@ -49,7 +53,7 @@ class AnnotateStep:
 
     @property
     def fingerprint(self) -> str:
-        name = open_model(self.model or SHIPPED_MODEL).name
+        name = open_model(model_path(self.model, SHIPPED_MODEL)).name
         return json.dumps([name, self.encoder, self.device, self.threshold, self.exhaustive])
 
     def start(self) -> Callable[[list[Record], Tally], list[Record]]:

@@ -14,7 +14,8 @@ from models.ellipsis.contexts import Context, context_of
 from models.ellipsis.model import EllipsisModel, Verdict
 from models.ellipsis.storage import load_model
 from models.encoder import Encoder
-from models.folder import open_model
+from models.folder import model_path, open_model
+from models.loading import check_threshold
 from pseudo_data.ellipsis.phrases import find_phrases
 
 SHIPPED_MODEL = Path(__file__).resolve().parents[1] / "shipped" / "ellipsis"
@@ -108,9 +109,8 @@ def load_ellipsis_annotator(
     exhaustive: bool = False,
 ) -> EllipsisAnnotator:
     """The model in a folder, or the shipped one. `encoder` says where its BERT is now."""
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise LexfusionError(f"the threshold cannot be {threshold}", cure="keep it from 0 to 1")
-    folder = open_model(Path(model or SHIPPED_MODEL))
+    check_threshold(threshold)
+    folder = open_model(model_path(model, SHIPPED_MODEL))
     loaded = load_model(folder, None if encoder is None else str(encoder), device)
     chosen = loaded.settings.threshold if threshold is None else threshold
     return EllipsisAnnotator(loaded, f"ellipsis-{folder.name}", chosen, exhaustive)
@@ -130,7 +130,7 @@ class EllipsisStep:
 
     @property
     def fingerprint(self) -> str:
-        name = open_model(self.model or SHIPPED_MODEL).name
+        name = open_model(model_path(self.model, SHIPPED_MODEL)).name
         choices = [self.encoder, self.device, self.threshold, self.exhaustive, self.given]
         return json.dumps([name, *choices])
 

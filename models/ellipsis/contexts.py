@@ -11,7 +11,7 @@ from models.ellipsis.settings import EllipsisSettings
 from pseudo_data.words import CLAUSE_MARKS, SENTENCE_MARKS, dictionary, is_han
 
 CUE_BUCKETS = 1 << 14
-# Before the phrase: its clause, its sentence, earlier ones. Then the numeral, the classifier, the
+# Before the phrase: earlier sentences, its own, its clause. Then the numeral, the classifier, the
 # rest of the clause, and what is further on.
 ZONES = 7
 _CLASSES = "nvdpcfuamqrtbjls"

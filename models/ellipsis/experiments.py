@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from corpus_tools.concepts import THING, judged
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
-from corpus_tools.progress import Tally, log
+from corpus_tools.progress import Tally
 from corpus_tools.records import QuantityPhrase, Record, dump
 from corpus_tools.report.score_tables import percent
 from corpus_tools.report.tables import NO_FIGURE, Table, to_markdown
@@ -20,7 +19,6 @@ from models.ellipsis.annotator import load_ellipsis_annotator
 from models.ellipsis.corpus import is_pseudo, training_splits
 from models.ellipsis.settings import PRESETS, preset_named
 from models.ellipsis.training import job_settings, teachable, train, use_cache
-from models.folder import open_model
 from models.training import TrainingJob
 
 _MAJORITY = f"always {THING}"
@@ -55,14 +53,15 @@ def run_experiments(
         )
     results = {_MAJORITY: _majority(test)}
     for name, preset in chosen.items():
-        given = {key: value for key, value in (options or {}).items() if value is not None}
+        given = dict(options or {})
         if vectors and preset.reader == "characters":
             given["vectors"] = str(vectors)
         # The paper had no pseudo data, so its variants get none.
         records = [record for record in splits["train"] if preset.detect or not is_pseudo(record)]
         place = output / "models" / name
         job = TrainingJob(records, splits["dev"], place, name, None, config, given, device)
-        _train_unless_there(job, tally)
+        trained = job.train_unless_done(job_settings(job), train)
+        tally["presets trained" if trained else "presets already trained"] += 1
         results[name] = _measure(job, test, output / "predictions" / f"{name}.jsonl")
     with write_folder(output) as draft:
         (draft / "results.json").write_text(json.dumps(results, indent=2) + "\n", "utf-8")
@@ -86,17 +85,6 @@ def _majority(test: list[Record]) -> Result:
         for record in test
     ]
     return evaluate_ellipses(test, predicted) | {"detects": True}
-
-
-def _train_unless_there(job: TrainingJob, tally: Tally) -> None:
-    wanted = job.fingerprint(job_settings(job))
-    with suppress(LexfusionError):
-        if open_model(job.output).manifest.get("job") == wanted:
-            tally["presets already trained"] += 1
-            return
-    log.info("training %s", job.preset)
-    train(job)
-    tally["presets trained"] += 1
 
 
 def _measure(job: TrainingJob, test: list[Record], path: Path) -> Result:

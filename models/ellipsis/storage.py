@@ -5,22 +5,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 from torch import Tensor
 
 from corpus_tools.errors import LexfusionError
-from corpus_tools.progress import log
 from models.devices import pick_device
 from models.ellipsis.model import EllipsisModel
-from models.encoder.frozen import FrozenEncoder
 from models.ellipsis.settings import EllipsisSettings
 from models.ellipsis.vectors import CharacterVectors
 from models.encoder import Encoder, load_encoder
-from models.folder import WEIGHTS, ModelFolder, write_model
-from models.training import Curve, override
+from models.encoder.frozen import FrozenEncoder
+from models.folder import ENCODER, WEIGHTS, ModelFolder, write_model
+from models.saved import read_settings, read_weights
+from models.training import Curve
 
 ARCHITECTURE = "ellipsis"
-_TUNED = "encoder"
 
 
 def load_bert(settings: EllipsisSettings, source: str | Path, device: str) -> Encoder:
@@ -41,7 +40,7 @@ def save_model(model: EllipsisModel, path: Path, fields: Mapping[str, Any], curv
         halved = {name: weight.cpu().half() for name, weight in _own_weights(model).items()}
         (draft / WEIGHTS).write_bytes(save(halved))
         if isinstance(reader, Encoder) and settings.fine_tune:
-            reader.save(draft / _TUNED)
+            reader.save(draft / ENCODER)
 
 
 def load_model(folder: ModelFolder, encoder: str | None, device: str) -> EllipsisModel:
@@ -53,19 +52,11 @@ def load_model(folder: ModelFolder, encoder: str | None, device: str) -> Ellipsi
     if settings.reader == "characters":
         reader = CharacterVectors(str(folder.manifest.get("alphabet")), settings.vector_size)
     else:
-        source = folder.path / _TUNED if settings.fine_tune else encoder or settings.encoder
+        source = folder.path / ENCODER if settings.fine_tune else encoder or settings.encoder
         reader = load_bert(settings, source, device)
-        if Encoder.fingerprint(reader) != folder.manifest.get("encoder_fingerprint"):
-            log.warning("%s is not the BERT that %s was trained on", reader.name, folder.path)
     model = EllipsisModel(settings, labels, reader)
-    weights = load_file(folder.path / WEIGHTS)
-    if _shapes(weights) != _shapes(_own_weights(model)):
-        raise LexfusionError(
-            "the weights do not fit the manifest's settings and the encoder",
-            path=folder.path,
-            cure="name the BERT that it was trained on with --encoder, or restore the folder",
-        )
-    model.load_state_dict(weights, strict=False)
+    bert = reader if isinstance(reader, Encoder) else None
+    model.load_state_dict(read_weights(folder, _own_weights(model), bert), strict=False)
     return model.to(pick_device(device)).eval()
 
 
@@ -76,18 +67,8 @@ def _saved_settings(folder: ModelFolder) -> EllipsisSettings:
             path=folder.path,
             cure="name a model from `lexfusion ellipsis train`",
         )
-    written = folder.manifest.get("settings")
-    if not isinstance(written, dict) or WEIGHTS not in folder.manifest["files"]:
-        raise folder.damaged("the manifest lacks the model's settings or weights")
-    try:
-        return override(EllipsisSettings(), written)
-    except LexfusionError as error:
-        raise folder.damaged(error.problem) from None
+    return read_settings(folder, EllipsisSettings())
 
 
 def _own_weights(model: EllipsisModel) -> dict[str, Tensor]:
     return {n: t for n, t in model.state_dict().items() if not n.startswith("reader.bert.")}
-
-
-def _shapes(weights: Mapping[str, Tensor]) -> dict[str, tuple[int, ...]]:
-    return {name: tuple(weight.shape) for name, weight in weights.items()}

@@ -22,7 +22,7 @@ from models.ellipsis.settings import DEFAULT_PRESET, EllipsisSettings, preset_na
 from models.ellipsis.storage import load_bert, save_model
 from models.ellipsis.vectors import new_vectors
 from models.encoder import Encoder, FeatureCache
-from models.folder import check_output
+from models.folder import check_output, refuse_own_encoder
 from models.training import Task, TrainingJob, fit
 from models.training.trainer import best_epoch
 
@@ -42,9 +42,8 @@ def train_ellipsis_model(
     check_output(output)
     tally = Tally()
     splits = training_splits(source, pseudo, reserved, tally)
-    given = {key: value for key, value in (options or {}).items() if value is not None}
     job = TrainingJob(
-        splits["train"], splits["dev"], output, preset.lower(), None, config, given, device
+        splits["train"], splits["dev"], output, preset.lower(), None, config, options or {}, device
     )
     return train(job) + tally
 
@@ -59,6 +58,8 @@ def train(job: TrainingJob) -> Tally:
     records = [record for record in job.train if not is_pseudo(record)]
     records += choose_pseudo(filter(is_pseudo, job.train), settings.max_pseudo, settings.seed)
     model = _new_model(settings, records, job.device)
+    if isinstance(model.reader, Encoder):
+        refuse_own_encoder(job.output, model.reader.name)
     examples = _examples(records, model)
     dev = _dev(job.dev, settings)
     tally = _counted(examples, settings)

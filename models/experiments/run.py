@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
-from corpus_tools.progress import Tally, log
+from corpus_tools.progress import Tally
 from corpus_tools.records import Record, dump
 from corpus_tools.scoring import Evaluator, Result
 from corpus_tools.splits import load_corpus
@@ -43,14 +42,14 @@ def run_experiments(
             "the test split holds no case", path=corpus, cure="split it again with --test GOLD"
         )
     evaluator = Evaluator(test, train=train_split, name=str(corpus / "test.jsonl"))
-    given = {key: value for key, value in (options or {}).items() if value is not None}
     results: Result = {"variants": {}}
     marked = {}
     for name in names:
         place = output / "models" / name
-        folder = _trained(
-            TrainingJob(train_split, dev, place, name, None, config, given, device), tally
-        )
+        job = TrainingJob(train_split, dev, place, name, None, config, options or {}, device)
+        trained = job.train_unless_done(job_settings(job), train)
+        tally["variants trained" if trained else "variants already trained"] += 1
+        folder = open_model(place)
         predicted = _predict(folder, test, device)
         dump(predicted, output / "predictions" / f"{name}.jsonl")
         marked[name] = evaluator.mark(predicted)
@@ -73,19 +72,6 @@ def _chosen(presets: Sequence[str] | None) -> list[str]:
         if name not in PRESETS:
             raise LexfusionError(f"no preset {name!r}", cure=f"choose from {', '.join(PRESETS)}")
     return names
-
-
-def _trained(job: TrainingJob, tally: Tally) -> ModelFolder:
-    """A model from an earlier run serves only if it is whole, and its data and settings hold."""
-    wanted = job.fingerprint(job_settings(job))
-    with suppress(LexfusionError):
-        if (folder := open_model(job.output)).manifest.get("job") == wanted:
-            tally["variants already trained"] += 1
-            return folder
-    log.info("training %s", job.preset)
-    train(job)
-    tally["variants trained"] += 1
-    return open_model(job.output)
 
 
 def _predict(folder: ModelFolder, test: list[Record], device: str) -> list[Record]:

@@ -6,15 +6,16 @@ import torch
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.report.attention import SenseWeight
-from models.folder import open_model
+from models.folder import model_path, open_model
 from models.joint import annotator
+from models.loading import SHIPPED_MODEL
 
 
 def sense_attention(
     text: str, model: Path, *, encoder: str | None = None, device: str = "auto"
 ) -> list[list[SenseWeight]]:
     """For each character, the senses of the words that cover it. Their weights sum to one."""
-    folder = open_model(model)
+    folder = open_model(model_path(model, SHIPPED_MODEL))
     if folder.architecture != "joint" or not folder.manifest.get("hownet"):
         raise LexfusionError(
             "this model has no sememe encoder",

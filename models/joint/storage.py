@@ -5,20 +5,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save
+from safetensors.torch import save
+from torch import Tensor
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.hownet import HowNet, load_flat_hownet, load_hownet, save_hownet
-from corpus_tools.progress import log
 from models.encoder import load_encoder
-from models.folder import WEIGHTS, ModelFolder, write_model
+from models.folder import ENCODER, WEIGHTS, ModelFolder, write_model
 from models.joint.model import JointModel
 from models.joint.settings import JointSettings
-from models.training import Curve, override
+from models.saved import read_settings, read_weights
+from models.training import Curve
 
 HOWNET = "hownet.tsv.gz"
 # One for each reader: a fine-tuned pipeline has two BERTs.
-ENCODERS = ("encoder", "encoder/pairs")
+ENCODERS = (ENCODER, f"{ENCODER}/pairs")
 
 
 def new_model(settings: JointSettings, device: str) -> JointModel:
@@ -40,7 +41,7 @@ def save_model(model: JointModel, path: Path, fields: Mapping[str, Any], curve: 
         "hownet": model.index.hownet.source if model.index else None,
     }
     with write_model(path, "joint", described, curve) as draft:
-        own = {n: t.cpu() for n, t in model.network.state_dict().items() if not _is_bert(n)}
+        own = {name: weight.cpu() for name, weight in _own_weights(model).items()}
         (draft / WEIGHTS).write_bytes(save(own))
         tuned = [reader.encoder for reader in model.network.all_readers if reader.encoder]
         for encoder, name in zip(tuned or [model.encoder], ENCODERS, strict=False):
@@ -51,14 +52,7 @@ def save_model(model: JointModel, path: Path, fields: Mapping[str, Any], curve: 
 
 
 def saved_settings(folder: ModelFolder) -> JointSettings:
-    written = folder.manifest.get("settings")
-    if not isinstance(written, dict) or WEIGHTS not in folder.manifest["files"]:
-        raise folder.damaged("the manifest lacks the model's settings or weights")
-    try:
-        return override(JointSettings(), written)
-    except LexfusionError as error:
-        error.cure = "upgrade lexfusion, or restore the model folder"
-        raise error.at(folder.path) from None
+    return read_settings(folder, JointSettings())
 
 
 def load_model(folder: ModelFolder, settings: JointSettings, device: str) -> JointModel:
@@ -77,17 +71,7 @@ def load_model(folder: ModelFolder, settings: JointSettings, device: str) -> Joi
     model.owns_encoder = bool(tuned) or settings.fine_tune
     if len(tuned) > 1:
         model.network.all_readers[1].encoder = load_encoder(tuned[1], device=device)
-    weights = load_file(folder.path / WEIGHTS)
-    wanted = {n: t.shape for n, t in model.network.state_dict().items() if not _is_bert(n)}
-    if wanted != {name: tensor.shape for name, tensor in weights.items()}:
-        raise LexfusionError(
-            f"the weights do not fit the manifest's settings and the encoder {encoder.name}",
-            path=folder.path,
-            cure="name the BERT that it was trained on with --encoder, or restore the folder",
-        )
-    if encoder.fingerprint() != folder.manifest.get("encoder_fingerprint"):
-        log.warning("%s is not the BERT that %s was trained on", encoder.name, folder.path)
-    model.network.load_state_dict(weights, strict=False)
+    model.network.load_state_dict(read_weights(folder, _own_weights(model), encoder), strict=False)
     return model
 
 
@@ -99,5 +83,5 @@ def _saved_hownet(folder: ModelFolder, settings: JointSettings) -> HowNet | None
     return hownet
 
 
-def _is_bert(weight: str) -> bool:
-    return ".encoder.bert." in weight
+def _own_weights(model: JointModel) -> dict[str, Tensor]:
+    return {n: t for n, t in model.network.state_dict().items() if ".encoder.bert." not in n}

@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -14,12 +13,14 @@ from corpus_tools.progress import Tally, log
 from corpus_tools.records import Record
 from corpus_tools.scoring import score_triples
 from models.encoder import FeatureCache
+from models.folder import refuse_own_encoder
 from models.joint.annotator import JointAnnotator
 from models.joint.examples import Example, build_examples, within_budget
 from models.joint.loss import joint_loss, targets
 from models.joint.model import JointModel
 from models.joint.settings import PRESETS, STRUCTURE, JointSettings, for_fine_tuning
-from models.joint.storage import ENCODERS, load_model, new_model, save_model, saved_settings
+from models.joint.storage import load_model, new_model, save_model, saved_settings
+from models.saved import refuse_changes
 from models.training import Task, TrainingJob, fit
 from models.training.trainer import best_epoch
 
@@ -34,12 +35,8 @@ def train(job: TrainingJob) -> Tally:
     torch.manual_seed(settings.seed)
     start = job.start
     model = load_model(start, settings, job.device) if start else new_model(settings, job.device)
-    if not start and Path(model.encoder.name).is_relative_to(job.output.resolve() / ENCODERS[0]):
-        raise LexfusionError(
-            "the new model would replace its own encoder",
-            path=job.output,
-            cure="name another folder with -o, or go on from this one with --from",
-        )
+    if not (start and model.owns_encoder):
+        refuse_own_encoder(job.output, model.encoder.name)
     tally = Tally({"paragraphs": len(job.train), "cases": sum(len(r.cases) for r in job.train)})
     examples = _examples(job.train, model, tally)
     dev = _dev_sample(job.dev, settings)
@@ -76,12 +73,7 @@ def job_settings(job: TrainingJob) -> JointSettings:
         kept = {key: getattr(saved, key) for key in ("encoder", "layers", "adapter_size")}
         base = replace(PRESETS[job.preset], fine_tune=saved.fine_tune, **kept)
     settings = job.settings(base)
-    if changed := [key for key in STRUCTURE if getattr(settings, key) != getattr(saved, key)]:
-        raise LexfusionError(
-            f"this model was built with other settings for {', '.join(changed)}",
-            path=job.start.path,
-            cure="leave them and --preset as they were, or leave out --from",
-        )
+    refuse_changes(job.start, saved, settings, STRUCTURE)
     return settings
 
 

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.progress import log
 from corpus_tools.records import Record, dumps
-from models.folder import ModelFolder
+from models.folder import ModelFolder, open_model
 from models.training.settings import S, Schedule, override, read_config
 
 
@@ -23,7 +26,7 @@ class TrainingJob:
     preset: str | None = None
     start: ModelFolder | None = None
     config: Path | None = None
-    options: dict[str, Any] = field(default_factory=dict)  # epochs, encoder, fine_tune, seed
+    options: Mapping[str, Any] = field(default_factory=dict)  # epochs, encoder, fine_tune, seed
     device: str = "auto"
 
     @property
@@ -33,13 +36,13 @@ class TrainingJob:
         return output.with_name(f".{output.name}.checkpoint")
 
     def settings(self, base: S) -> S:
-        """`base`, changed by the config file, and then by the options."""
+        """`base`, changed by the config file, and then by the options that are not None."""
         if self.config is not None:
             try:
                 base = override(base, read_config(self.config))
             except LexfusionError as error:
                 raise error.at(self.config) from None
-        return override(base, self.options)
+        return override(base, {k: v for k, v in self.options.items() if v is not None})
 
     def fingerprint(self, settings: Schedule, *more: str) -> str:
         """The same only for the same data, settings and starting weights."""
@@ -48,3 +51,14 @@ class TrainingJob:
         for record in chain(self.train, self.dev):
             digest.update(dumps(record).encode())
         return digest.hexdigest()[:16]
+
+    def train_unless_done(
+        self, settings: Schedule, train: Callable[["TrainingJob"], object]
+    ) -> bool:
+        """Whether it trained. An earlier model serves if whole, with the same data and settings."""
+        with suppress(LexfusionError):
+            if open_model(self.output).manifest.get("job") == self.fingerprint(settings):
+                return False
+        log.info("training %s", self.preset)
+        train(self)
+        return True

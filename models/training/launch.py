@@ -10,7 +10,8 @@ from corpus_tools.records import Record
 from corpus_tools.reserve import Reservation
 from corpus_tools.splits import load_corpus
 from models.architectures import DEFAULT_PRESET, training
-from models.folder import check_output, open_model
+from models.folder import check_output, model_path, open_model
+from models.loading import SHIPPED_MODEL
 from models.training.job import TrainingJob
 
 
@@ -27,14 +28,13 @@ def train_model(
 ) -> Tally:
     """Train a preset, or go on from the model in `start`. Options that are None are not given."""
     check_output(output)
-    saved = open_model(start) if start else None
+    saved = open_model(model_path(start, SHIPPED_MODEL)) if start else None
     preset = preset.lower() if preset else None if saved else DEFAULT_PRESET
     architecture = training(preset, saved)
     dropped = Tally()
     train, dev = training_data(corpus, reserved, dropped)
-    given = {key: value for key, value in (options or {}).items() if value is not None}
     tally = architecture.train(
-        TrainingJob(train, dev, output, preset, saved, config, given, device)
+        TrainingJob(train, dev, output, preset, saved, config, options or {}, device)
     )
     tally.update(dropped)
     return tally

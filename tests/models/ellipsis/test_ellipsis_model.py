@@ -127,6 +127,19 @@ def test_a_fine_tuned_model_carries_its_bert(run, home, tmp_path):
     assert load_ellipsis_annotator(tmp_path).model.reader.name == str(tmp_path / "encoder")
 
 
+def test_a_model_never_removes_the_encoder_that_it_reads(run, model, tiny_bert, tmp_path):
+    own = shutil.copytree(tiny_bert, shutil.copytree(model, tmp_path / "model") / "encoder")
+    result = run("train", tmp_path / "model", "--encoder", own)
+    assert "would replace its own encoder" in result.err
+    assert (own / "config.json").exists()
+
+
+def test_shipped_names_the_shipped_model(cli, home, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("models.ellipsis.annotator.SHIPPED_MODEL", model)
+    cli("ellipsis", "annotate", home / "test.jsonl", "--model", "shipped", "-o", tmp_path / "o")
+    assert load(tmp_path / "o")[0].extra["model"] == load_ellipsis_annotator(model).name
+
+
 def test_mistakes_get_one_line(run, cli, model, tmp_path):
     dump([Record("1", "两家")], tmp_path / "raw.jsonl")
     dump([Record("1", "两家", ellipses=[QuantityPhrase(Span(0, 2), "thing")])], tmp_path / "one")

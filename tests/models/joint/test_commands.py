@@ -6,12 +6,14 @@ import pytest
 
 from corpus_tools.records import Record, dump, load
 from corpus_tools.reserve.reservation import draw_reservation
+from models import loading
 from models.folder import open_model
 from models.joint import training
 from models.joint.annotator import JointAnnotator
 from models.joint.attention import sense_attention
 from models.joint.settings import VARIANTS
 from models.loading import load_annotator
+from models.training import launch
 from models.training.launch import train_model
 from tests.models.support import CASES, spans, write_config, write_corpus
 from tests.tiny_bert import build_tiny_bert
@@ -146,6 +148,30 @@ def test_a_users_encoder_folder_in_the_output_is_never_lost(train, tiny_bert, tm
     assert "would replace its own encoder" in train("--encoder", own).err
     assert train().status == 0
     assert contents(own) == contents(tiny_bert)
+
+
+def test_going_on_never_removes_the_encoder_that_it_reads(train, tmp_path):
+    train("--fine-tune")
+    before, borrowed = contents(tmp_path / "model"), ("--encoder", tmp_path / "model" / "encoder")
+    train(*borrowed, to="frozen")
+    result = train("--from", tmp_path / "frozen", *borrowed)
+    assert "would replace its own encoder" in result.err
+    assert contents(tmp_path / "model") == before
+    assert train("--from", tmp_path / "model").status == 0
+
+
+def test_shipped_names_the_shipped_model(cli, corpus, trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for module in (loading, launch):
+        monkeypatch.setattr(module, "SHIPPED_MODEL", trained)
+    name, test = open_model(trained).name, corpus / "test.jsonl"
+    cli("annotate", test, "--model", "shipped", "-o", "out.jsonl")
+    assert load("out.jsonl")[0].extra["model"] == name
+    assert cli("pick", test, "shipped").out == f"{trained}\n"
+    cli("train", corpus, "--from", "shipped", "--epochs", 1, "-o", "shipped")
+    own = open_model(tmp_path / "shipped")
+    assert own.manifest["started_from"] == name
+    assert load_annotator("shipped").name == own.name != name
 
 
 def test_a_corpus_without_cases_is_refused(train, tmp_path):

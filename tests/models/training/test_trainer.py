@@ -63,6 +63,15 @@ def test_the_seed_decides():
     assert runs[0] == runs[1] != runs[2]
 
 
+@pytest.mark.parametrize(("quiet", "shown"), [(False, 4), (True, 0)])
+def test_a_quiet_run_has_no_bar_and_no_epoch_line(monkeypatch, quiet, shown):
+    lines, bars = [], []
+    monkeypatch.setattr(trainer.log, "info", lambda *line: lines.append(line))
+    monkeypatch.setattr(trainer, "track", lambda items, name: bars.append(name) or items)
+    assert len(fit(regression()[0], SCHEDULE, quiet=quiet)) == 4
+    assert (len(lines), len(bars)) == (shown, shown)
+
+
 def test_early_stopping_keeps_the_best_epoch():
     task, _ = regression()
     scores, seen = iter([0, 0, 0, 0.5, 0.4, 0.3, 0.9]), []
