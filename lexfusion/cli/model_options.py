@@ -8,6 +8,9 @@ import typer
 Corpus = Annotated[
     Path, typer.Argument(metavar="DIR", help="A folder with train.jsonl and dev.jsonl.")
 ]
+ModelName = Annotated[
+    Path | None, typer.Option(help="A folder from `train`, or `shipped` (the default).")
+]
 EncoderName = Annotated[
     str | None,
     typer.Option(

@@ -15,7 +15,7 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log, print_counts
 from corpus_tools.records import Record, dump
 from corpus_tools.reserve import Reservation
-from lexfusion.cli.model_options import Device, Epochs
+from lexfusion.cli.model_options import Device, EncoderName, Epochs
 from lexfusion.cli.options import AsJson, Encoding, Inputs, Output, RandomSeed, Reserved
 from lexfusion.cli.studio_options import (
     DEFAULT_HOME,
@@ -113,7 +113,7 @@ def run_round(
     unanimous: Unanimous = False,
     check_positives: CheckPositives = False,
     model: Annotated[
-        Path | None, typer.Option(help="The model to begin with; the shipped one by default.")
+        Path | None, typer.Option(help="The model to begin with, or `shipped` (the default).")
     ] = None,
     corpus: Annotated[
         Path | None, typer.Option(help="Also train on this folder's train, and compare on its dev.")
@@ -121,6 +121,7 @@ def run_round(
     seeds: KnownSeeds = None,
     epochs: Epochs = None,
     reserved: Reserved = None,
+    encoder: EncoderName = None,
     device: Device = "auto",
     seed: RandomSeed = 0,
     encoding: Encoding = None,
@@ -150,6 +151,7 @@ def run_round(
         corpus=corpus,
         epochs=epochs,
         device=device,
+        encoder=encoder,
     ).run(read_records(inputs, encoding=encoding))
     print(json.dumps(outcome, indent=2) if as_json else "\n".join(_outcome_lines(outcome)))
 

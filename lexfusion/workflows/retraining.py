@@ -15,6 +15,7 @@ from corpus_tools.records import Record, dumps
 from corpus_tools.reserve import Reservation, text_digest
 from corpus_tools.scoring import score_triples
 from corpus_tools.splits import load_corpus, save_corpus
+from models.folder import model_path
 from models.loading import SHIPPED_MODEL, load_annotator
 from models.training.launch import train_model
 
@@ -61,7 +62,11 @@ class History:
         started = (folder / MANIFEST).exists()
         saved = read_manifest(folder, "rounds", HISTORY_FORMAT) if started else {}
         self.rounds: list[dict[str, Any]] = saved.get("rounds", [])
-        self.first: str | None = str(first_model.resolve()) if first_model else saved.get("first")
+        self.first: str | None = saved.get("first")
+        if first_model:
+            # The shipped model is kept as None, since its path changes with the installation.
+            named = model_path(first_model, SHIPPED_MODEL).resolve()
+            self.first = None if named == SHIPPED_MODEL else str(named)
         # Naming another first model starts a new line of descent.
         self.best: str | None = saved.get("best") if self.first == saved.get("first") else None
 
@@ -69,7 +74,9 @@ class History:
     def model(self) -> Path:
         return self.folder / self.best if self.best else Path(self.first or SHIPPED_MODEL)
 
-    def retrain(self, data: Data, options: dict[str, Any], device: str) -> dict[str, Any] | None:
+    def retrain(
+        self, data: Data, options: dict[str, Any], device: str, encoder: str | None = None
+    ) -> dict[str, Any] | None:
         """Go on from the best model, and keep the result as best only if it beats it on dev."""
         fingerprint = json.dumps([data.fingerprint, self.first, options], sort_keys=True)
         if self.rounds and self.rounds[-1]["fingerprint"] == fingerprint:
@@ -80,8 +87,12 @@ class History:
             return None
         name, corpus = f"model-{len(self.rounds) + 1}", self.folder / "corpus"
         save_corpus({"train": data.train, "dev": data.tuning, "test": []}, corpus, {})
+        options = {"encoder": encoder} | options
         train_model(corpus, self.folder / name, start=self.model, options=options, device=device)
-        last, new = (_dev_scores(m, data.dev, device) for m in (self.model, self.folder / name))
+        last, new = (
+            _dev_scores(model, data.dev, device, encoder)
+            for model in (self.model, self.folder / name)
+        )
         better = new["f1"]["all"] > last["f1"]["all"]
         entry = {"last": last, "new": new, "adopted": better, "folder": name}
         entry["dev_cases"] = sum(len(record.cases) for record in data.dev)
@@ -96,8 +107,8 @@ class History:
             write_manifest(draft, "rounds", HISTORY_FORMAT, fields)
 
 
-def _dev_scores(model: Path, dev: list[Record], device: str) -> dict[str, Any]:
-    annotator = load_annotator(model, device=device)
+def _dev_scores(model: Path, dev: list[Record], device: str, encoder: str | None) -> dict[str, Any]:
+    annotator = load_annotator(model, encoder=encoder, device=device)
     pairs = list(zip(dev, annotator.annotate(dev), strict=True))
     groups = {
         "all": pairs,

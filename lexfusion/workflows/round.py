@@ -37,6 +37,7 @@ class Round:
     corpus: Path | None = None
     epochs: int | None = None
     device: str = "auto"
+    encoder: str | None = None
 
     def run(self, pool: Iterable[Record]) -> dict[str, Any]:
         """Returns the comparison, if a model was trained, and the model that was pushed with."""
@@ -48,7 +49,7 @@ class Round:
         save_seeds(grown, self.folder / "seeds.tsv")
         print_counts("seeds", Tally({"triples added": len(grown) - len(seeds)}))
         options = {"epochs": self.epochs, "seed": self.order.choice.seed}
-        comparison = history.retrain(data, options, self.device)
+        comparison = history.retrain(data, options, self.device, self.encoder)
         choice = replace(self.order.choice, known={seed.words for seed in grown})
         name = self._push(history.model, to_annotate, replace(self.order, choice=choice))
         history.save()
@@ -83,7 +84,7 @@ class Round:
         return waiting + choose(unseen, sample)
 
     def _push(self, model: Path, records: Sequence[Record], order: Order) -> str:
-        annotator = load_annotator(model, device=self.device)
+        annotator = load_annotator(model, encoder=self.encoder, device=self.device)
         annotated = [
             record
             for batch in track(list(batches(records)), "annotating")

@@ -11,6 +11,7 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log, print_counts
 from corpus_tools.records import Record, dump
 from corpus_tools.reserve import Reservation
+from lexfusion.cli.model_options import EncoderName
 from lexfusion.cli.options import TEAM, Encoding, Output, Reserved
 from lexfusion.cli.studio_options import (
     DEFAULT_HOME,
@@ -48,8 +49,9 @@ def adjudicate(
         Path | None, typer.Option(help="Write a ranked table of the gold that a model disputes.")
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(help="The model for --disputes; the shipped one by default.")
+        Path | None, typer.Option(help="The model for --disputes, or `shipped` (the default).")
     ] = None,
+    encoder: EncoderName = None,
     encoding: Encoding = None,
     home: HomeFolder = DEFAULT_HOME,
 ) -> None:
@@ -67,7 +69,7 @@ def adjudicate(
     for review in reviews:
         review.send(gold.for_review, tally)
     if disputes:
-        tally["labels disputed"] = _write_disputes(gold.free, model, disputes)
+        tally["labels disputed"] = _write_disputes(gold.free, model, encoder, disputes)
     dump(gold.free, output)
     if test_output:
         dump(gold.reserved, test_output)
@@ -100,10 +102,10 @@ def _reviews(
     return reviews
 
 
-def _write_disputes(gold: list[Record], model: Path | None, path: Path) -> int:
+def _write_disputes(gold: list[Record], model: Path | None, encoder: str | None, path: Path) -> int:
     from models.loading import load_annotator
 
-    predicted = load_annotator(model, threshold=_DISPUTE_THRESHOLD).annotate(gold)
+    predicted = load_annotator(model, encoder=encoder, threshold=_DISPUTE_THRESHOLD).annotate(gold)
     found = find_disputes(zip(gold, predicted, strict=True))
     save_disputes(found, path)
     return len(found)

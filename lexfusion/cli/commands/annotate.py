@@ -1,12 +1,11 @@
 """`lexfusion annotate`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from corpus_tools.progress import print_counts
-from lexfusion.cli.model_options import Device, EncoderName
+from lexfusion.cli.model_options import Device, EncoderName, ModelName
 from lexfusion.cli.options import MODEL, Encoding, Inputs, Output, Scheduler, Workers
 
 
@@ -17,9 +16,7 @@ def register(app: typer.Typer) -> None:
 def annotate(
     inputs: Inputs,
     output: Output,
-    model: Annotated[
-        Path | None, typer.Option(help="A folder from `train`; the shipped model by default.")
-    ] = None,
+    model: ModelName = None,
     threshold: Annotated[
         float | None,
         typer.Option(min=0, max=1, help="Keep triples that score this much; lower finds more."),

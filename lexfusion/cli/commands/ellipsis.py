@@ -138,7 +138,7 @@ def annotate(
     output: Output,
     model: Annotated[
         Path | None,
-        typer.Option(help="A folder from `ellipsis train`; the shipped model by default."),
+        typer.Option(help="A folder from `ellipsis train`, or `shipped` (the default)."),
     ] = None,
     given: Annotated[
         bool, typer.Option("--given", help="Judge the phrases that the input marks, and no others.")

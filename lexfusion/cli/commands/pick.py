@@ -19,6 +19,7 @@ def pick(
     from corpus_tools.progress import log
     from corpus_tools.records import load
     from corpus_tools.scoring import score_triples
+    from models.folder import model_path
     from models.loading import SHIPPED_MODEL, load_annotator
 
     records = load(gold)
@@ -29,7 +30,8 @@ def pick(
         log.info("%s: F %.3f on %d cases", annotator.name, score.f1, score.gold)
         return score.f1
 
-    print(max([SHIPPED_MODEL, *models], key=f_score))
+    folders = [SHIPPED_MODEL, *(model_path(model, SHIPPED_MODEL) for model in models)]
+    print(max(dict.fromkeys(folders), key=f_score))
 
 
 def register(app: typer.Typer) -> None:

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +9,7 @@ import typer
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log, print_counts
 from lexfusion.cli import studio_loop
-from lexfusion.cli.model_options import Device
+from lexfusion.cli.model_options import Device, EncoderName, ModelName
 from lexfusion.cli.options import TEAM, AsJson
 from lexfusion.cli.studio_options import DEFAULT_HOME, DEFAULT_PROJECT, HomeFolder, ProjectName
 
@@ -88,9 +87,7 @@ def progress(
 
 
 def serve(
-    model: Annotated[
-        Path | None, typer.Option(help="A folder from `train`; the shipped model by default.")
-    ] = None,
+    model: ModelName = None,
     host: str = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 9090,
     project: Annotated[
@@ -102,6 +99,7 @@ def serve(
         typer.Option(envvar="LEXFUSION_BACKEND_PASSWORD", help="Safer in the environment."),
     ] = None,
     max_request_mb: Annotated[float, typer.Option(min=0.001, max=1000)] = 16,
+    encoder: EncoderName = None,
     device: Device = "auto",
     home: HomeFolder = DEFAULT_HOME,
 ) -> None:
@@ -123,7 +121,7 @@ def serve(
     targets = annotators_projects(connection, project) if connection and project else []
     listener, url = serving.listen(host, port, guarded=bool(login))
     with listener, ExitStack() as cleanup:
-        annotator = load_annotator(model, device=device)
+        annotator = load_annotator(model, encoder=encoder, device=device)
         limit = round(max_request_mb * 1e6)
         app = build_backend(
             annotator.annotate, annotator.name, login=login, max_request_bytes=limit

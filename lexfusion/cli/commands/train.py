@@ -18,8 +18,9 @@ from lexfusion.cli.model_options import (
 from lexfusion.cli.options import MODEL, OutputFolder, Reserved
 
 _PRESETS = (
-    "quick (the default), or one of the paper's: pipeline-basic, pipeline-word-hownet, "
-    "joint-basic, joint-char-pseudo, joint-char-hownet, joint-word-pseudo, joint-word-hownet."
+    "quick (the default), scorer (the shipped model's architecture), or one of the paper's: "
+    "pipeline-basic, pipeline-word-hownet, joint-basic, joint-char-pseudo, joint-char-hownet, "
+    "joint-word-pseudo, joint-word-hownet."
 )
 
 
@@ -32,7 +33,8 @@ def train(
     output: OutputFolder,
     preset: Annotated[str | None, typer.Option(metavar="NAME", help=_PRESETS)] = None,
     start: Annotated[
-        Path | None, typer.Option("--from", metavar="MODEL", help="Go on from this model folder.")
+        Path | None,
+        typer.Option("--from", metavar="MODEL", help="Go on from this model folder, or `shipped`."),
     ] = None,
     epochs: Epochs = None,
     encoder: EncoderName = None,

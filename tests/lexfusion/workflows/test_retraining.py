@@ -1,4 +1,7 @@
+import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -7,7 +10,7 @@ from corpus_tools.records import dump
 from corpus_tools.reserve import Reservation, draw_reservation
 from corpus_tools.splits import save_corpus
 from lexfusion.workflows.retraining import Data, History, arrange
-from models.loading import load_annotator
+from models.loading import SHIPPED_MODEL, load_annotator
 from tests.studio.paragraphs import paragraph, train_tiny_model
 
 GOLD = [paragraph(n) for n in range(100)]
@@ -46,6 +49,29 @@ def test_a_model_that_is_no_better_is_not_adopted(model, tmp_path):
     assert entry["last"]["f1"]["all"] == 1 and not entry["adopted"]
     assert History(tmp_path, None).model == model
     assert History(tmp_path, None).retrain(data, {"epochs": 5}, "cpu") is None
+
+
+def test_naming_the_shipped_model_keeps_its_line_of_descent(tmp_path):
+    history = History(tmp_path, None)
+    history.best = "model-1"
+    history.save()
+    assert History(tmp_path, Path("shipped")).model == tmp_path / "model-1"
+    History(tmp_path, tmp_path / "other").save()
+    assert History(tmp_path, Path("shipped")).model == SHIPPED_MODEL
+
+
+def test_a_round_and_disputes_find_a_bert_that_has_moved(cli, model, tmp_path):
+    path = shutil.copytree(model, tmp_path / "model") / "manifest.json"
+    manifest = json.loads(path.read_text())
+    bert, manifest["settings"]["encoder"] = manifest["settings"]["encoder"], str(tmp_path / "gone")
+    path.write_text(json.dumps(manifest))
+    history = History(tmp_path / "rounds", path.parent)
+    entry = history.retrain(Data(LEARNT, [], LEARNT, LEARNT), {"epochs": 1}, "cpu", bert)
+    assert entry["folder"] == "model-1"
+    dump(LEARNT, tmp_path / "li.jsonl")
+    command = ("adjudicate", tmp_path / "li.jsonl", "--disputes", tmp_path / "disputes.tsv")
+    assert "no such folder" in cli(*command, "--model", path.parent).err
+    assert cli(*command, "--model", path.parent, "--encoder", bert).status == 0
 
 
 def test_a_slip_in_the_gold_heads_the_disputes(cli, model, tmp_path):
