@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.executor.step import Result
+from corpus_tools.files.atomic import naming_no_room
 from corpus_tools.progress import Tally
 from corpus_tools.readers.base import digest
 from corpus_tools.readers.chunks import Chunk
@@ -90,7 +91,7 @@ def open_checkpoint(output: Path, fingerprint: str) -> Iterator[Checkpoint]:
     finished = False
     try:
         path.touch()
-        with path.open("r+b") as journal:
+        with naming_no_room(output), path.open("r+b") as journal:
             yield Checkpoint(journal, fingerprint)
         finished = True
     finally:

@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all."""
 
+import errno
 import gzip
 import io
 import os
@@ -14,6 +15,29 @@ from typing import IO, cast
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.text import StrPath
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_STAGING_PREFIX = ".lexfusion-"
+
+
+class NoRoomError(LexfusionError):
+    """The disk, a quota or the size allowed to a file has run out."""
+
+
+@contextmanager
+def naming_no_room(output: StrPath) -> Iterator[None]:
+    """A failed write names no file, and a draft's name would mean nothing to the user."""
+    try:
+        yield
+    except NoRoomError as error:
+        if any(part.startswith(_STAGING_PREFIX) for part in Path(error.path or "").parts):
+            error.path = output
+        raise
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        problem = f"cannot be written ({error.strerror})"
+        raise NoRoomError(problem, path=output, cure="free some disk space") from None
+
 
 @contextmanager
 def write_bytes(path: StrPath) -> Iterator[IO[bytes]]:
@@ -22,11 +46,12 @@ def write_bytes(path: StrPath) -> Iterator[IO[bytes]]:
     if target.is_dir():
         raise LexfusionError("is a folder", path=path, cure="name a file to write")
     if str(path) == "-" or (target.exists() and not target.is_file()):
-        with _write_device(path) as spool:
+        name = "<stdout>" if str(path) == "-" else path
+        with naming_no_room(name), _write_device(path) as spool:
             yield spool
         return
     target = target.resolve()
-    with _staging_folder(target) as staging:
+    with naming_no_room(path), _staging_folder(target) as staging:
         draft = staging / "draft"
         with draft.open("wb") as stream:
             if target.suffix.lower() == ".gz":
@@ -60,7 +85,7 @@ def write_folder(path: StrPath, stale: Sequence[str] = ()) -> Iterator[Path]:
     target = Path(path).resolve()
     if target.exists() and not target.is_dir():
         raise LexfusionError("is a file", path=path, cure="name a folder to write")
-    with _staging_folder(target) as staging:
+    with naming_no_room(path), _staging_folder(target) as staging:
         draft = staging / "draft"
         draft.mkdir()
         yield draft
@@ -68,12 +93,14 @@ def write_folder(path: StrPath, stale: Sequence[str] = ()) -> Iterator[Path]:
             draft.replace(target)
             return
         outdated = {old for pattern in stale for old in target.glob(pattern) if old.is_file()}
-        for new in sorted(file for file in draft.rglob("*") if file.is_file()):
-            destination = target / new.relative_to(draft)
-            destination.parent.mkdir(parents=True, exist_ok=True)
+        files = sorted(file for file in draft.rglob("*") if file.is_file())
+        moves = {new: target / new.relative_to(draft) for new in files}
+        # A new folder needs room, so make them all before the first old file is replaced.
+        for folder in {destination.parent for destination in moves.values()}:
+            folder.mkdir(parents=True, exist_ok=True)
+        for new, destination in moves.items():
             new.replace(destination)
-            outdated.discard(destination)
-        for old in outdated:
+        for old in outdated.difference(moves.values()):
             old.unlink()
 
 
@@ -83,7 +110,7 @@ def _staging_folder(target: Path) -> Iterator[Path]:
     home = target if target.is_dir() else target.parent
     try:
         home.mkdir(parents=True, exist_ok=True)
-        staging = tempfile.TemporaryDirectory(prefix=".lexfusion-", suffix=".partial", dir=home)
+        staging = tempfile.TemporaryDirectory(prefix=_STAGING_PREFIX, suffix=".partial", dir=home)
     except OSError as error:
         raise LexfusionError(
             f"cannot be written ({error.strerror})", path=target, cure="choose another place"
