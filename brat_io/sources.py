@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-from corpus_tools.errors import LexfusionError
-from corpus_tools.files.text import BLOCK_BYTES, StrPath, open_bytes
-from corpus_tools.limits import MAX_LINE_CHARS
+from corpus_tools.files.text import StrPath, open_bytes, read_whole
+from corpus_tools.limits import MAX_BRAT_FILE_BYTES
 from corpus_tools.readers.archives import open_streams
 from corpus_tools.readers.folders import list_files
 
-MAX_FILE_BYTES = 4 * MAX_LINE_CHARS
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
@@ -28,7 +26,7 @@ def is_archive(path: StrPath) -> bool:
 def file_at(path: Path) -> File:
     def read() -> bytes:
         with open_bytes(path) as stream:
-            return _read_whole(stream, str(path))
+            return read_whole(stream, str(path), MAX_BRAT_FILE_BYTES)
 
     return File(str(path), read)
 
@@ -39,7 +37,7 @@ def files_in(path: Path, suffixes: tuple[str, ...]) -> dict[str, File]:
         found = {member: file_at(file) for file, member in list_files([path])}
         return {member: file for member, file in found.items() if member.lower().endswith(suffixes)}
     return {
-        source.member: _held(source.name, _read_whole(stream, source.name))
+        source.member: _held(source.name, read_whole(stream, source.name, MAX_BRAT_FILE_BYTES))
         for source, stream in open_streams(path)
         if source.member.lower().endswith(suffixes)
     }
@@ -47,13 +45,3 @@ def files_in(path: Path, suffixes: tuple[str, ...]) -> dict[str, File]:
 
 def _held(name: str, data: bytes) -> File:
     return File(name, lambda: data)
-
-
-def _read_whole(stream: IO[bytes], name: str) -> bytes:
-    data = bytearray()
-    while block := stream.read(BLOCK_BYTES):
-        data += block
-        if len(data) > MAX_FILE_BYTES:
-            problem = f"is larger than {MAX_FILE_BYTES:,} bytes"
-            raise LexfusionError(problem, path=name, cure="split it into documents")
-    return bytes(data)

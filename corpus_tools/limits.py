@@ -2,8 +2,14 @@
 
 MAX_LINE_CHARS = 16_000_000
 MAX_PARAGRAPH_CHARS = 1_000_000
-MAX_NESTING = 100
-MAX_DOCUMENT_CHARS = 8_000_000
+MAX_DOCUMENT_CHARS = 8_000_000  # of SogouCA
+MAX_SENTENCE_CHARS = 20_000  # of a meaning graph
+MAX_TASK_CHARS = 100_000  # of Label Studio
+MAX_NESTING = 100  # of a meaning graph or a KDML definition
+
+# Files that are read whole. The whole of moedict is 74 MB.
+MAX_WHOLE_FILE_BYTES = 1_000_000_000
+MAX_BRAT_FILE_BYTES = 64_000_000
 
 # A compressed file may unpack to MAX_EXPANSION times its size (news unpacks to 2 or 3 times),
 # always to FREE_UNPACKED_BYTES, and never to more than MAX_UNPACKED_BYTES.

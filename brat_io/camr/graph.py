@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import accumulate
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.limits import MAX_SENTENCE_CHARS
 from corpus_tools.records import Span
 
 GRAPH_FIELD = "camr"
 NAME = "name"
 ROLE = r'[A-Za-z][^\s():~"]*'
-MAX_SENTENCE_CHARS = 20_000
 
 
 @dataclass(slots=True)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from brat_io.label_studio import record_to_prediction
-from brat_io.studio.outgoing import MAX_TASK_CHARS
 from brat_io.studio.projects import Json
 from corpus_tools.errors import LexfusionError, missing_extra
+from corpus_tools.limits import MAX_TASK_CHARS
 from corpus_tools.records import Record
 from corpus_tools.records.store import parse_json
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 from brat_io.label_studio import record_to_task, task_to_records
 from brat_io.studio.projects import Json
 from corpus_tools.errors import LexfusionError
+from corpus_tools.limits import MAX_TASK_CHARS
 from corpus_tools.records import Record
 from corpus_tools.records.schema import record_from_json, record_to_json
-
-MAX_TASK_CHARS = 100_000
 
 # What an earlier trip through Label Studio, or a model, left on a record.
 _STALE_FIELDS = frozenset(

@@ -1,4 +1,7 @@
-"""Chunks run in this process, or in worker processes on this machine."""
+"""Chunks run in this process, or in worker processes on this machine.
+
+Workers are spawned, so a script that asks for them needs an `if __name__ == "__main__":` guard.
+"""
 
 import multiprocessing
 import os

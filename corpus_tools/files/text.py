@@ -3,16 +3,18 @@
 import codecs
 import gzip
 import io
+import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import IO, cast
 
 from corpus_tools.errors import LexfusionError
-from corpus_tools.limits import MAX_LINE_CHARS
+from corpus_tools.files.allowance import Allowance
+from corpus_tools.limits import MAX_LINE_CHARS, MAX_WHOLE_FILE_BYTES
 
 StrPath = str | PathLike[str]
 
@@ -23,6 +25,17 @@ _ENCODING_CURE = "name its encoding with --encoding, or save it as UTF-8"
 
 def display_name(path: StrPath) -> str:
     return "<stdin>" if str(path) == "-" else str(path)
+
+
+class _BoundedGzip(gzip.GzipFile):
+    def __init__(self, stream: IO[bytes], allowance: Allowance) -> None:
+        super().__init__(fileobj=stream)
+        self._allowance = allowance
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        self._allowance.spend(len(data))
+        return data
 
 
 @contextmanager
@@ -37,7 +50,7 @@ def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
         raise LexfusionError(str(error.strerror), path=path, cure="check the path") from None
     with stream:
         zipped = str(path).lower().endswith(".gz")
-        yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if zipped else stream
+        yield cast(IO[bytes], _BoundedGzip(stream, Allowance.of(Path(path)))) if zipped else stream
 
 
 def name_encoding(sample: bytes, name: str) -> str:
@@ -75,6 +88,8 @@ def decode_blocks(
             ) from None
         if not block and pending and not pending.endswith("\n"):
             pending += "\n"
+        if pending.find("\n") > MAX_LINE_CHARS:  # only the first line can outgrow a block
+            raise _line_too_long(name, line)
         end = pending.rfind("\n") + 1
         if end:
             text, pending = pending[:end], pending[end:]
@@ -95,10 +110,10 @@ def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int
 
 
 def read_text(path: StrPath, encoding: str | None = None) -> str:
-    """A whole file, however long its lines: for JSON documents and other small files."""
+    """A whole file, however long its lines: for JSON documents and dictionary dumps."""
     name = display_name(path)
     with open_bytes(path) as stream:
-        data = b"".join(iter(lambda: _read_block(stream, name), b""))
+        data = read_whole(stream, name, MAX_WHOLE_FILE_BYTES)
     encoding = encoding or name_encoding(data, name)
     try:
         return _strict_decoder(encoding).decode(data, final=True).removeprefix("\ufeff")
@@ -107,6 +122,23 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
         raise LexfusionError(
             f"not valid {encoding}", path=name, line=line, cure=_ENCODING_CURE
         ) from None
+
+
+def read_whole(stream: IO[bytes], name: str, limit: int) -> bytes:
+    """All the bytes. A file whose size shows that it is past `limit` is not read at all."""
+    data, size = io.BytesIO(), 0
+    with suppress(OSError):  # an archive's member is no file
+        size = os.fstat(stream.fileno()).st_size
+    while size <= limit and (block := _read_block(stream, name)):
+        data.write(block)
+        size = data.tell()
+    if size > limit:
+        raise LexfusionError(
+            f"is larger than {limit:,} bytes, the limit for a file that is read whole",
+            path=name,
+            cure="split it into smaller files",
+        )
+    return data.getvalue()
 
 
 def _strict_decoder(encoding: str) -> codecs.IncrementalDecoder:

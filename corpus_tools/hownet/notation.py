@@ -5,11 +5,22 @@ inner groups hang from it. A flat definition is a single group, and so gives a s
 """
 
 import re
+from itertools import accumulate
 
 Edges = tuple[tuple[int, int], ...]
 
 # A brace, the pointer to the root, or a name. A name that ends in `=` is a role, not a sememe.
 _TOKEN = re.compile(r"""[{}~]|[^{}~,:;()\[\]<>"=#$%&*?@^+!]+=?""")
+
+
+def nesting(definition: str) -> int:
+    """How deep its braces go.
+
+    >>> nesting("human|人"), nesting("{human|人:{cure|医治}};{doctor|医生}")
+    (0, 2)
+    """
+    steps = (1 if brace == "{" else -1 for brace in re.findall("[{}]", definition))
+    return max(accumulate(steps, lambda depth, step: max(depth + step, 0), initial=0))
 
 
 def parse_definition(definition: str) -> tuple[tuple[str, ...], Edges]:
@@ -29,7 +40,8 @@ def parse_definition(definition: str) -> tuple[tuple[str, ...], Edges]:
         if token == "{":
             groups.append((anchor, False))
         elif token == "}":
-            groups = groups[:-1] or groups
+            if len(groups) > 1:
+                groups.pop()
         elif token == "~":
             edges.append((0, anchor))
         elif token and not token.endswith("="):

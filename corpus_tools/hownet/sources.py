@@ -12,6 +12,8 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_text
 from corpus_tools.files.text import StrPath, display_name, read_lines
 from corpus_tools.hownet.dictionary import Entry, HowNet
+from corpus_tools.hownet.notation import nesting
+from corpus_tools.limits import MAX_NESTING
 
 FLAT = "HowNet 2000, flat notation"
 OPENHOWNET = "OpenHowNet, nested KDML"
@@ -52,6 +54,9 @@ def _read_file(path: StrPath) -> Iterator[Entry]:
         cells = [_QUOTED.sub(r"\1", cell.strip()).strip() for cell in cells]
         if len(cells) != 3 or not cells[0] or _SEMEME.search(cells[0]):
             raise LexfusionError("not a HowNet sense", path=name, line=number, cure=_SHAPE)
+        if line.count("{") > MAX_NESTING and nesting(cells[2]) > MAX_NESTING:
+            problem = f"the definition is nested more than {MAX_NESTING} deep"
+            raise LexfusionError(problem, path=name, line=number, cure="check its braces")
         found = True
         yield Entry(*cells)
     if not found:

@@ -12,15 +12,15 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from bs4 import UnicodeDammit
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.allowance import Allowance
 from corpus_tools.files.text import BLOCK_BYTES, display_name
-from corpus_tools.limits import FREE_UNPACKED_BYTES, MAX_EXPANSION, MAX_UNPACKED_BYTES
 from corpus_tools.readers.base import Source
 from corpus_tools.readers.folders import is_clutter
 from corpus_tools.readers.formats import SAVE_AS_TEXT
@@ -48,28 +48,10 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipf
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
 
-@dataclass
-class _Allowance:
-    """How many bytes one file may unpack to."""
-
-    name: str
-    limit: int
-    spent: int = 0
-
-    def spend(self, size: int) -> None:
-        self.spent += size
-        if self.spent > self.limit:
-            raise LexfusionError(
-                f"unpacks to more than {self.limit:,} bytes, the limit for a file of its size",
-                path=self.name,
-                cure="if it is sound, unpack it first",
-            )
-
-
 class _Stream(io.BufferedIOBase):
     """Shows its first bytes without seeking, keeps to an allowance, and names its own damage."""
 
-    def __init__(self, inner: IO[bytes], name: str, allowance: _Allowance | None = None) -> None:
+    def __init__(self, inner: IO[bytes], name: str, allowance: Allowance | None = None) -> None:
         self._inner, self._name, self._allowance = inner, name, allowance
         self._unread = b""
         self.head = self._unread = self.read(_HEAD_BYTES)
@@ -88,21 +70,18 @@ def open_streams(path: Path, member: str = "") -> Streams:
     """Yield each stream of text in a file or in `-`. Each must be read before the next is asked."""
     source = Source(display_name(path), _readable(os.fsencode(member)))
     if str(path) == "-":
-        yield from _unpack(sys.stdin.buffer, source, MAX_UNPACKED_BYTES)
+        yield from _unpack(sys.stdin.buffer, source, Allowance(source.name))
         return
     try:
         file = path.open("rb")
     except OSError as error:
         raise LexfusionError(str(error.strerror), path=path, cure="check the path") from None
     with file:
-        size = path.stat().st_size if path.is_file() else MAX_UNPACKED_BYTES
-        limit = min(max(size * MAX_EXPANSION, FREE_UNPACKED_BYTES), MAX_UNPACKED_BYTES)
-        yield from _unpack(file, source, limit)
+        yield from _unpack(file, source, Allowance.of(path))
 
 
-def _unpack(file: IO[bytes], source: Source, limit: int) -> Streams:
+def _unpack(file: IO[bytes], source: Source, allowance: Allowance) -> Streams:
     stream: Any = _Stream(file, source.name)
-    allowance = _Allowance(source.name, limit)
     if re.match(_ZIP, stream.head) and file.seekable():
         members = _zip_members(file, source)
     elif re.match(_TAR, (stream := _decompressed(stream, source, replace(allowance))).head):
@@ -116,7 +95,7 @@ def _unpack(file: IO[bytes], source: Source, limit: int) -> Streams:
         yield from _text_stream(_decompressed(stream, inner, inflated), inner)
 
 
-def _decompressed(stream: Any, source: Source, allowance: _Allowance) -> Any:
+def _decompressed(stream: Any, source: Source, allowance: Allowance) -> Any:
     for magic, decompress in _DECOMPRESSORS.items():
         if re.match(magic, stream.head):
             return _Stream(decompress(stream), source.name, allowance)

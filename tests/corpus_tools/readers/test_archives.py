@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from corpus_tools.readers import archives, read_records
+from corpus_tools.files import allowance
+from corpus_tools.readers import read_records
 from tests.corpus_tools.readers.samples import (
     document,
     read,
@@ -108,6 +109,6 @@ def test_a_missing_input_is_reported_before_anything_is_read(tmp_path):
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, pack):
     path = save(tmp_path / "a", pack((b" " * 9_999 + b"\n") * 300))
     assert texts(path) == []
-    monkeypatch.setattr(archives, "FREE_UNPACKED_BYTES", 1_000_000)
-    monkeypatch.setattr(archives, "MAX_EXPANSION", 100)
+    monkeypatch.setattr(allowance, "FREE_UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr(allowance, "MAX_EXPANSION", 100)
     assert "unpacks to more than 1,000,000 bytes" in refusal(path).problem
