@@ -96,7 +96,7 @@ def _places(file: File) -> dict[str, int]:
 
 def _json_of(file: File) -> Any:
     try:
-        return parse_json(_decode(file, None).removeprefix("\ufeff"))
+        return parse_json(_decode(file, None))
     except LexfusionError as error:
         raise error.at(file.name) from None
 

@@ -10,6 +10,7 @@ from corpus_tools.files.text import StrPath, display_name, read_lines
 
 DELIMITERS = "\t,;|，"
 _HEADER_SEARCH_LINES = 30
+_INVISIBLE = "\u200b\ufeff"  # come along with words that are pasted from a web page
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -46,7 +47,7 @@ def split_rows(
     line = first_line
     try:
         for row in reader:
-            cells = [_unguard(cell.strip()) for cell in row]
+            cells = [_unguard(cell.strip().strip(_INVISIBLE).strip()) for cell in row]
             if any(cells):
                 yield line, cells
             line = first_line + reader.line_num
@@ -79,19 +80,25 @@ def _unguard(cell: str) -> str:
 def _find_header(
     lines: Iterator[tuple[int, str]], required: Sequence[str], name: str
 ) -> tuple[int, str, list[str]]:
+    nearest: tuple[list[str], int] = (list(required), 1)  # the fewest names lacking, and where
     for line, text in lines:
         for delimiter in DELIMITERS:
             cells = [_unguard(cell.strip().strip('"').strip()) for cell in text.split(delimiter)]
-            if {cell.lower() for cell in cells} >= set(required):
+            lacking = [column for column in required if column not in map(str.lower, cells)]
+            if len(lacking) < len(nearest[0]):
+                nearest = lacking, line
+            if not lacking:
                 [(_, cells)] = split_rows([(line, text)], delimiter, name, line)
                 columns = [cell.lower() if cell.lower() in required else cell for cell in cells]
                 _refuse_repeats(columns, name, line)
                 return line, delimiter, columns
         if line >= _HEADER_SEARCH_LINES:
             break
-    raise LexfusionError(
-        "no header row", path=name, line=1, cure=f"name the columns {', '.join(required)}"
-    )
+    lacking, line = nearest
+    found_some = len(lacking) < len(required)
+    problem = f"the header has no column {' or '.join(lacking)}" if found_some else "no header row"
+    cure = f"name the columns {', '.join(required)}"
+    raise LexfusionError(problem, path=name, line=line, cure=cure)
 
 
 def _refuse_repeats(columns: Sequence[str], name: str, line: int) -> None:

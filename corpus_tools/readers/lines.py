@@ -49,8 +49,7 @@ def parse_jsonl(unit: Unit, source: Source) -> Iterator[tuple[int, Record]]:
     for line, value in enumerate(text.split("\n"), first):
         if value.strip():
             try:
-                # Files joined with `cat` have a BOM wherever one of them began.
-                yield line, loads(value.removeprefix("\ufeff"))
+                yield line, loads(value)
             except LexfusionError as error:
                 raise error.at(source.name, line) from None
 

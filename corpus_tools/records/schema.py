@@ -122,11 +122,17 @@ def _take(fields: dict[str, Any], key: str, kind: type) -> Any:
 
 
 def _span(value: Any, key: str, text: str) -> Span:
-    if not (isinstance(value, list) and len(value) == 2 and all(type(n) is int for n in value)):
-        raise LexfusionError(f'"{key}" is missing or not a span', cure="write it as [start, end]")
+    if not (isinstance(value, list) and len(value) == 2 and all(map(_is_whole, value))):
+        cure = "write it as two whole numbers, [start, end]"
+        raise LexfusionError(f'"{key}" is missing or not a span', cure=cure)
     if not 0 <= value[0] < value[1] <= len(text):
         raise LexfusionError(
             f'"{key}" {value} is empty or outside the text of {len(text)} characters',
             cure="count code points, end exclusive",
         )
-    return Span(*value)
+    return Span(int(value[0]), int(value[1]))
+
+
+def _is_whole(number: Any) -> bool:
+    """Data frames write 9 as 9.0 once a column has a gap."""
+    return type(number) is int or (type(number) is float and number.is_integer())

@@ -18,7 +18,8 @@ _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 def parse_json(text: str) -> Any:
     """One JSON value. An error's line counts within `text`, and is left out for a single line."""
     try:
-        value = json.loads(text)
+        # Files joined with `cat` have a BOM wherever one of them began.
+        value = json.loads(text.removeprefix("\ufeff"))
         if _ESCAPED_SURROGATE.search(text):
             _encode(value).encode()
     except json.JSONDecodeError as error:

@@ -1,6 +1,8 @@
 """Seed triples, and the table in which they are reviewed."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -16,6 +18,8 @@ SHIPPED_SEEDS = "seeds.tsv"
 
 _COLUMNS = (*ROLES, "verdict", "score", "type", "documents", "sources", "reviewer")
 _TEXT_COLUMNS = ("evidence", "gloss")
+# A count is whole, so a mark before three digits parts thousands in any country's spelling.
+_COUNT = re.compile(r"([1-9]\d{0,2}(?:[,.' ]\d{3}){1,4}|\d{1,15})(?:[.,]0+)?")
 
 
 class Verdict(StrEnum):
@@ -127,14 +131,11 @@ def _parse_row(row: dict[str, str]) -> Seed:
             f"unknown verdict {known['verdict']!r}",
             cure="write accepted, rejected or doubtful, or leave it empty",
         )
-    score = _parse_number(known, "score")
-    if score is not None and not 0 <= score <= 1:
-        raise LexfusionError(f"the score {score:g} is not from 0 to 1", cure="mend or clear it")
     return Seed(
         words,
         verdict,
-        score,
-        documents=int(_parse_number(known, "documents") or 0),
+        _parse_score(known.get("score", "")),
+        documents=_parse_count(known.get("documents", "")),
         sources=tuple(filter(None, map(str.strip, known.get("sources", "").split("+")))),
         reviewer=known.get("reviewer", ""),
         evidence=known.get("evidence", ""),
@@ -143,18 +144,26 @@ def _parse_row(row: dict[str, str]) -> Seed:
     )
 
 
-def _parse_number(row: dict[str, str], column: str) -> float | None:
-    if not (cell := row.get(column, "")):
+def _parse_score(cell: str) -> float | None:
+    if not cell:
         return None
-    # A score is at most 1, so its comma is a decimal one; a count has only thousands marks.
-    digits = cell.replace(",", "." if column == "score" else "")
+    # A score is at most 1, so its comma is a decimal one.
+    digits = unicodedata.normalize("NFKC", cell).replace(",", ".")
     try:
-        number = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
+        score = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
     except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise LexfusionError(f"{column} {cell!r} is not a number", cure="mend or clear the cell")
-    return number
+        score = math.nan
+    if not 0 <= score <= 1:
+        problem = f"the score {cell[:20]!r} is not a number from 0 to 1"
+        raise LexfusionError(problem, cure="mend or clear the cell")
+    return score
+
+
+def _parse_count(cell: str) -> int:
+    if not (found := _COUNT.fullmatch(unicodedata.normalize("NFKC", cell or "0"))):
+        problem = f"documents {cell[:20]!r} is not a whole number"
+        raise LexfusionError(problem, cure="mend or clear the cell")
+    return int(re.sub(r"\D", "", found[1]))
 
 
 def _format_row(seed: Seed) -> dict[str, object]:

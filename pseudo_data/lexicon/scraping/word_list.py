@@ -16,7 +16,7 @@ from pseudo_data.lexicon.columns import (
     find_column,
 )
 
-_SEPARATOR = re.compile(r'[\s,，、;；|"]+')
+_SEPARATOR = re.compile(r'[\s\u200b\ufeff,，、;；|"]+')
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 _OTHER_COLUMNS = GLOSS_NAMES | {"序号", "编号", "词频", "频率", "频次", "词性", "拼音", "备注"}
 _CURE = "write a word a line"

@@ -69,3 +69,15 @@ def test_a_sample_is_seeded_and_keeps_the_order():
     assert drawn == sorted(drawn) != list(range(20))
     assert drawn == [int(record.id) for record in sample_records(records, 20, seed=1)]
     assert drawn != [int(record.id) for record in sample_records(records, 20, seed=2)]
+
+
+def test_files_joined_with_their_boms_are_read(tmp_path):
+    (tmp_path / "a").write_bytes('{"id": "a", "text": "好"}\n'.encode("utf-8-sig") * 2)
+    assert load(tmp_path / "a") == [Record("a", "好")] * 2
+
+
+def test_whole_offsets_may_have_a_point():
+    line = '{"id": "a", "text": "两家", "ellipses": [{"span": [0.0, 2.0]}]}'
+    assert '"span": [0, 2]' in dumps(loads(line))
+    with pytest.raises(LexfusionError, match="two whole numbers"):
+        loads(line.replace("2.0", "1.5"))

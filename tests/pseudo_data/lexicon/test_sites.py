@@ -66,6 +66,7 @@ def test_an_unknown_page_is_not_taken_for_a_miss(site, page):
     [
         "# 待查\r\n调价\r\n\r\n　词语 \r\n调价",
         "调价、词语",
+        "调价\u200b\n\ufeff词语",
         '"调价",\n"词语",\n',
         "调价 12 v\n词语 3 n\n",
         "调价\t调整价格\n词语\t词和短语\n",

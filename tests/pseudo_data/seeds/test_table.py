@@ -59,6 +59,29 @@ def test_a_bad_row_is_named(tmp_path, rows, message):
         load_seeds(table(tmp_path, "fusion\tfirst\tsecond\tverdict\n" + rows))
 
 
+@pytest.mark.parametrize(
+    "count", ["1234", "1.234", "1,234", "1\xa0234", "1'234", "1234.0", "１２３４"]
+)
+def test_numbers_in_any_spelling_and_pasted_words(tmp_path, count):
+    text = f"fusion;first;second;score;documents\n加薪;增加\u200b;\ufeff薪水;０．５;{count}\n"
+    assert load_seeds(table(tmp_path, text)) == [Seed(RAISE, score=0.5, documents=1234)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fusion,first,second,documents\n加薪,增加,薪水,1.5", ":2: documents '1.5' is not a whole"),
+        ("fusion,first,second,score\n加薪,增加,薪水,95", ":2: the score '95' is not a number from"),
+        ("fusion,first,second,score\n加薪,增加,薪水,NaN", ":2: the score 'NaN' is not a number"),
+        ("种子\nfusion,first\n加薪,增加", ":2: the header has no column second"),
+        ("加薪,增加,薪水", ":1: no header row"),
+    ],
+)
+def test_a_bad_number_or_header_is_named(tmp_path, text, message):
+    with pytest.raises(LexfusionError, match=message):
+        load_seeds(table(tmp_path, text))
+
+
 @pytest.mark.parametrize("name", ["seeds.tsv", "seeds.csv"])
 def test_formulas_stay_text_and_come_back(tmp_path, name):
     seeds = [Seed(RAISE, gloss='=HYPERLINK("x")', evidence="a\tb\nc", notes={"备注": "'-1"})]
