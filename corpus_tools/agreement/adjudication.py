@@ -134,7 +134,8 @@ def _vote_on_phrases(
         for span, phrase in {phrase.span: phrase for phrase in reading.ellipses}.items():
             marks[span].append(_as_judged(phrase))
     readers = len(paragraph.readings)
-    carried, split = [], []
+    carried: list[QuantityPhrase] = []
+    split: list[QuantityPhrase] = []
     for span, phrases in sorted(marks.items()):
         # To leave a span unmarked is to call it no ellipsis.
         concepts = Counter(phrase.concept for phrase in phrases)

@@ -19,10 +19,13 @@ FORMAT = "lexfusion-reservation"
 VERSION = 1
 
 
-def text_digest(text: str) -> str:
+def plain_text(text: str) -> str:
     """The same for copies that differ only in spacing or in the width of their characters."""
-    plain = "".join(unicodedata.normalize("NFKC", text).split())
-    return hashlib.blake2b(plain.encode(), digest_size=8).hexdigest()
+    return "".join(unicodedata.normalize("NFKC", text).split())
+
+
+def text_digest(text: str) -> str:
+    return hashlib.blake2b(plain_text(text).encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 MinHash proposes pairs, and the exact Jaccard similarity of their character trigrams decides.
 """
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from datasketch import MinHash
 from numpy.typing import NDArray
 
 from corpus_tools.records import Record
+from corpus_tools.reserve.reservation import plain_text
 from corpus_tools.splits.groups import Groups
 
 NEAR_COPY = 0.7
@@ -44,8 +44,7 @@ class Leak:
 
 
 def passage_of(records: Iterable[Record]) -> Passage:
-    """The same for texts that differ only in spacing or in the width of their characters."""
-    return tuple(sorted({"".join(unicodedata.normalize("NFKC", r.text).split()) for r in records}))
+    return tuple(sorted({plain_text(record.text) for record in records}))
 
 
 def similarity(one: Passage, other: Passage) -> float:

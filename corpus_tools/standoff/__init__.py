@@ -4,11 +4,10 @@ A line is the record's JSON with `sha256`, the hash of the UTF-8 text, in place 
 """
 
 from corpus_tools.standoff.restoring import restore, restore_files
-from corpus_tools.standoff.stripping import dump_lines, dump_standoff, restorable, strip, text_hash
+from corpus_tools.standoff.stripping import dump_lines, restorable, strip, text_hash
 
 __all__ = [
     "dump_lines",
-    "dump_standoff",
     "restorable",
     "restore",
     "restore_files",

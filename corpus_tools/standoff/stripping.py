@@ -53,10 +53,6 @@ def dump_lines(lines: Iterable[dict[str, Any]], path: StrPath) -> None:
         stream.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
 
-def dump_standoff(records: Iterable[Record], path: StrPath) -> None:
-    dump_lines(strip(records), path)
-
-
 def _recipes(records: Sequence[Record]) -> dict[str, dict[str, Any]]:
     """For each augmented copy: the hash of its original, and the words to swap there."""
     originals = {record.id: record for record in records if not is_augmented(record)}

@@ -135,7 +135,11 @@ def test_an_annotation_keeps_ids_doubt_and_fields(predicted):
 
 def test_the_certainty_control_overrules_the_prediction(predicted):
     exported = submitted(predicted)
-    [choice] = [item for item in exported["annotations"][0]["result"] if item.get("from_name") == "certainty"]
+    [choice] = [
+        item
+        for item in exported["annotations"][0]["result"]
+        if item.get("from_name") == "certainty"
+    ]
     choice["value"]["choices"] = [label_studio.SURE_CHOICE]
     assert [t.doubtful for t in task_to_records(exported)[0].triples] == [False, False]
     exported["annotations"][0]["result"].remove(choice)

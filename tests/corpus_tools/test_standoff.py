@@ -7,7 +7,7 @@ from corpus_tools.downloads import iter_peoples_daily
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files import places
 from corpus_tools.records import QuantityPhrase, Record, Span, load
-from corpus_tools.standoff import dump_standoff, restore
+from corpus_tools.standoff import dump_lines, restore, strip
 from tests.support import labelled
 
 TEXT = "两家店调整价格，调价从今天起。"
@@ -24,7 +24,7 @@ GOLD = labelled(
 
 @pytest.fixture
 def labels(tmp_path):
-    dump_standoff([GOLD], tmp_path / "labels")
+    dump_lines(strip([GOLD]), tmp_path / "labels")
     return tmp_path / "labels"
 
 
@@ -58,7 +58,7 @@ def test_a_damaged_line_is_named(labels, line):
 @pytest.mark.default_data
 def test_data_gold_restores_labels_onto_peoples_daily(cli, labels, tmp_path, monkeypatch):
     wanted = list(iter_peoples_daily())[5:7]
-    dump_standoff(wanted, labels)
+    dump_lines(strip(wanted), labels)
     monkeypatch.setattr(places, "shipped", lambda _: labels)
     assert cli("data", "gold", "-o", tmp_path / "gold").status == 0
     assert load(tmp_path / "gold") == wanted
