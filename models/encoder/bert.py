@@ -128,7 +128,7 @@ def _load(name: str, layers: int | None, **source: Any) -> Encoder:
     vocabulary = BertTokenizer.from_pretrained(name, **source).get_vocab()
     if not any(len(token) == 1 for token in vocabulary) or set(SPECIAL_TOKENS) - set(vocabulary):
         raise OSError("it has no vocabulary of characters")
-    bert, report = BertModel.from_pretrained(
+    loaded: Any = BertModel.from_pretrained(
         name,
         config=config,
         add_pooling_layer=False,
@@ -137,6 +137,7 @@ def _load(name: str, layers: int | None, **source: Any) -> Encoder:
         output_loading_info=True,
         **source,
     )
+    bert, report = loaded  # a pair with output_loading_info, which its annotation does not say
     if report["missing_keys"]:
         raise _not_bert(name, f"its weights lack {min(report['missing_keys'])}")
     return Encoder(bert, Characters(vocabulary), name)
