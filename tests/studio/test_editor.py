@@ -74,7 +74,6 @@ def test_concepts_are_chosen_by_key(site, tmp_path):
         for span, keys in ((nine, "Shift+N"), (two, "Shift+X")):
             editor.click(span)
             editor.press(keys)
-        editor.page.screenshot(path=os.environ.get("STUDIO_SCREENSHOT") or tmp_path / "editor.png")
         editor.submit()
 
     [pulled] = site.pull()

@@ -85,7 +85,7 @@ def test_training_on_learns_a_correction_and_keeps_the_rest(cli, model, tmp_path
     text = "学校师生都来了，学生很多。"
     correction = replace(labelled("a", text, "学生=学校+师生"), origin="annotators")
     assert found(model.annotate(text)[0]) == []
-    train = [correction, labelled("b", *list(FUSIONS.items())[0])]
+    train = [correction, labelled("b", *next(iter(FUSIONS.items())))]
     save_corpus({"train": train, "dev": [], "test": []}, tmp_path / "corpus", {})
     result = cli("train", tmp_path / "corpus", "--from", SHIPPED_MODEL, "-o", tmp_path / "next")
     assert result.status == 0, result.err
