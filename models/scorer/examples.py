@@ -16,6 +16,7 @@ from models.scorer.model import decide
 from models.scorer.reading import Read
 from models.scorer.shortlist import Choice, shortlist
 from models.scorer.table import IMPOSSIBLE, Table, log_chances, slots, tabulate
+from pseudo_data.candidates.expansions import Expansions
 from pseudo_data.candidates.finder import CandidateFinder, Candidates
 from pseudo_data.candidates.search import Spans
 from pseudo_data.labelling.index import SeedIndex
@@ -95,10 +96,14 @@ def too_few_cases() -> LexfusionError:
 
 
 def fit_filter(
-    records: Sequence[Record], synonyms: Synonyms, seeds: Sequence[Seed], least: float
+    records: Sequence[Record],
+    synonyms: Synonyms,
+    seeds: Sequence[Seed],
+    expansions: Expansions,
+    least: float,
 ) -> tuple[Trees, list[Choice]]:
     """The filter, and each paragraph's shortlist from a filter that has not seen its document."""
-    found = _find_as_if_new(records, synonyms, seeds)
+    found = _find_as_if_new(records, synonyms, seeds, expansions)
     stretches = [(record, c) for record, each in zip(records, found, strict=True) for c in each]
     labels = np.array([a for record, c in stretches for a in answers(record, c.spans)])
     folds = np.array([fold_of(record) for record, c in stretches for _ in c.spans])
@@ -129,7 +134,7 @@ def fit_filter(
 
 
 def _find_as_if_new(
-    records: Sequence[Record], synonyms: Synonyms, seeds: Sequence[Seed]
+    records: Sequence[Record], synonyms: Synonyms, seeds: Sequence[Seed], expansions: Expansions
 ) -> list[list[Candidates]]:
     """Hide the seeds that were mined from the paragraph itself, which new text would not have."""
     rare = SeedIndex(seed.words for seed in seeds if _owes_itself_to_one_document(seed))
@@ -137,7 +142,8 @@ def _find_as_if_new(
     for fold in track(range(FOLDS), "candidates"):
         members = [index for index, record in enumerate(records) if fold_of(record) == fold]
         hidden = {words for index in members for words in rare.present(records[index].text)}
-        finder = CandidateFinder(synonyms, (seed for seed in seeds if seed.words not in hidden))
+        known = (seed for seed in seeds if seed.words not in hidden)
+        finder = CandidateFinder(synonyms, known, expansions)
         for index in members:
             found[index] = list(finder.find(records[index].text))
     return found

@@ -14,6 +14,7 @@ from models.scorer.network import Network
 from models.scorer.settings import ScorerSettings
 from models.scorer.shortlist import Choice, shortlist
 from models.scorer.table import log_chances, slots, tabulate
+from pseudo_data.candidates.expansions import Expansions
 from pseudo_data.candidates.finder import CandidateFinder
 from pseudo_data.seeds import Seed
 from pseudo_data.synonyms import Synonyms
@@ -28,13 +29,14 @@ class Scorer:
     settings: ScorerSettings
     synonyms: Synonyms
     seeds: list[Seed]
+    expansions: Expansions
     filter: Trees
     encoder: Encoder
     network: Network
 
     @cached_property
     def finder(self) -> CandidateFinder:
-        return CandidateFinder(self.synonyms, self.seeds)
+        return CandidateFinder(self.synonyms, self.seeds, self.expansions)
 
     def choices(self, texts: Sequence[str]) -> Iterator[Choice]:
         least = self.settings.filter_threshold
@@ -60,7 +62,8 @@ def decide(choices: Sequence[Choice], logits: Tensor) -> list[Triple]:
     """
     chances = log_chances(logits, slots(choices) >= 0).exp()
     picks, scores = chances[:, 1:].argmax(1).tolist(), (1 - chances[:, 0]).tolist()
+    best = [choice.spans[pick] for choice, pick in zip(choices, picks, strict=True)]
     return [
-        Triple(*choice.spans[pick], score=round(score, 3), source=LabelOrigin.PREDICTED.value)
-        for choice, pick, score in zip(choices, picks, scores, strict=True)
+        Triple(fusion, first, second, score=round(score, 3), source=LabelOrigin.PREDICTED.value)
+        for (fusion, first, second), score in zip(best, scores, strict=True)
     ]

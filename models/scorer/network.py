@@ -7,10 +7,12 @@ from torch.nn.functional import normalize
 from models.scorer.reading import VECTORS
 from models.scorer.shortlist import RIVALRY_COLUMNS
 from models.scorer.table import Table
-from pseudo_data.candidates.knowledge import KNOWLEDGE_COLUMNS, VERDICT_COLUMNS
+from pseudo_data.candidates.expansions import EXPANSION_COLUMNS
+from pseudo_data.candidates.finder import WORD_COLUMNS
+from pseudo_data.candidates.knowledge import VERDICT_COLUMNS
 
 # The columns that hold wherever the three words stand, less the triple's own verdict.
-FACTS = slice(VERDICT_COLUMNS, KNOWLEDGE_COLUMNS)
+FACTS = slice(VERDICT_COLUMNS, WORD_COLUMNS)
 
 # Rows of `read_candidates` to compare: each character with its own word, the character that the
 # word lends, and the other word; then the two characters, and the two words, with each other.
@@ -105,7 +107,7 @@ class Network(nn.Module):
         self.prior, self.words, self.clauses = (
             Comparer(size, FACTS.stop - FACTS.start, width, dropout) for _ in range(3)
         )
-        self.judge = Judge(3 + VERDICT_COLUMNS + RIVALRY_COLUMNS + 2 * COSINES + 1)
+        self.judge = Judge(4 + VERDICT_COLUMNS + RIVALRY_COLUMNS + EXPANSION_COLUMNS + 2 * COSINES)
 
     def tuned_opinions(self, table: Table) -> Tensor:
         """[candidates, 2]"""
@@ -121,6 +123,7 @@ class Network(nn.Module):
                 tuned,
                 table.features[:, :VERDICT_COLUMNS],
                 table.rivalry,
+                table.features[:, WORD_COLUMNS - EXPANSION_COLUMNS : WORD_COLUMNS],
                 cosines(table.words.float()),
                 cosines(table.clauses.float()),
             ],

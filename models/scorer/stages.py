@@ -16,8 +16,7 @@ from models.scorer.network import FACTS, Comparer, Judge, Network
 from models.scorer.reading import Read, read_words
 from models.scorer.settings import ScorerSettings
 from models.training import Curve, Schedule, Task, fit
-from pseudo_data.candidates.finder import words_at
-from pseudo_data.candidates.knowledge import Knowledge
+from pseudo_data.candidates.finder import CandidateFinder, words_at
 
 _SEEDS_AT_ONCE = 4000
 # Most mined triples are plainly wrong, and half of those teach as much as all.
@@ -25,9 +24,14 @@ _PLAINLY_WRONG = 0.3
 
 
 def learn_prior(
-    prior: Comparer, knowledge: Knowledge, examples: Examples, read: Read, settings: ScorerSettings
+    prior: Comparer,
+    finder: CandidateFinder,
+    examples: Examples,
+    read: Read,
+    settings: ScorerSettings,
 ) -> None:
     """From the reviewed seeds, less the training triples, whose verdicts it must not know."""
+    knowledge = finder.knowledge
     seen = {words_at(spans, choice.text) for choice in examples.choices for spans in choice.spans}
     triples = [
         words
@@ -38,10 +42,12 @@ def learn_prior(
         raise LexfusionError("no reviewed seed is left to learn from", cure="name a larger table")
     starts = track(range(0, len(triples), _SEEDS_AT_ONCE), "reading seeds")
     vectors = torch.cat([read_words(triples[at : at + _SEEDS_AT_ONCE], read) for at in starts])
-    facts = torch.tensor([knowledge.features(words)[FACTS] for words in triples])
+    facts = torch.tensor([finder.word_features(words)[FACTS] for words in triples])
     beliefs = torch.tensor([knowledge.beliefs[words] for words in triples])
     prior.scale.adapt(facts)
-    schedule = Schedule(settings.prior_epochs, batch_size=128, seed=settings.seed)
+    schedule = Schedule(
+        settings.prior_epochs, batch_size=256, learning_rate=2e-3, seed=settings.seed
+    )
     _learn_rows(prior, vectors, facts, beliefs, range(len(triples)), schedule)
 
 
@@ -110,4 +116,4 @@ def _learn_rows(
 def _learn(
     model: nn.Module, items: Sequence[int], loss: Callable[[list[int]], Tensor], schedule: Schedule
 ) -> Curve:
-    return fit(Task(model, items, [1] * len(items), loss), schedule)
+    return fit(Task(model, items, [1] * len(items), loss), schedule, quiet=True)

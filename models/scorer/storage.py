@@ -1,4 +1,4 @@
-"""The scorer to and from its folder, which carries its seeds and synonyms."""
+"""The scorer to and from its folder, which carries its seeds, expansions and synonyms."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -14,10 +14,12 @@ from models.scorer.model import Scorer
 from models.scorer.network import Network
 from models.scorer.settings import ScorerSettings
 from models.training import Curve
+from pseudo_data.candidates.expansions import Expansions
 from pseudo_data.seeds import load_seeds, save_seeds
 from pseudo_data.synonyms import read_synonyms, write_synonyms
 from pseudo_data.trees import Trees
 
+EXPANSIONS = "expansions.tsv.gz"
 FILTER = "filter.onnx"
 SEEDS = "seeds.tsv.gz"
 SYNONYMS = "synonyms.tsv.gz"
@@ -33,11 +35,12 @@ def save_scorer(model: Scorer, path: Path, fields: Mapping[str, Any], curve: Cur
         (draft / WEIGHTS).write_bytes(save(model.network.state_dict()))
         (draft / FILTER).write_bytes(model.filter.graph)
         save_seeds(model.seeds, draft / SEEDS)
+        model.expansions.save(draft / EXPANSIONS)
         write_synonyms(model.synonyms, draft / SYNONYMS)
 
 
 def saved_settings(folder: ModelFolder) -> ScorerSettings:
-    return read_settings(folder, ScorerSettings(), [FILTER, SEEDS, SYNONYMS])
+    return read_settings(folder, ScorerSettings(), [EXPANSIONS, FILTER, SEEDS, SYNONYMS])
 
 
 def load_scorer(folder: ModelFolder, settings: ScorerSettings, device: str) -> Scorer:
@@ -49,6 +52,7 @@ def load_scorer(folder: ModelFolder, settings: ScorerSettings, device: str) -> S
         settings,
         read_synonyms(folder.path / SYNONYMS),
         load_seeds(folder.path / SEEDS, "utf-8"),
+        Expansions.load(folder.path / EXPANSIONS),
         Trees.load(folder.path / FILTER),
         encoder,
         network,

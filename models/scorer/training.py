@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -10,9 +11,9 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log
 from corpus_tools.records import LabelOrigin, Record
 from corpus_tools.scoring import Score
-from models.encoder.frozen import FrozenEncoder
 from models.encoder import FeatureCache, load_encoder
-from models.folder import ModelFolder
+from models.encoder.frozen import FrozenEncoder
+from models.folder import ModelFolder, refuse_own_encoder
 from models.saved import refuse_changes
 from models.scorer.examples import CASE, Examples, answers, fit_filter
 from models.scorer.model import Scorer
@@ -21,6 +22,7 @@ from models.scorer.settings import PRESETS, STRUCTURE, ScorerSettings
 from models.scorer.stages import held_out_judgement, learn_judge, learn_prior, tune_comparers
 from models.scorer.storage import load_scorer, save_scorer, saved_settings
 from models.training import Curve, Task, TrainingJob, fit, override
+from pseudo_data.candidates.expansions import Expansions
 from pseudo_data.lexicon.default import iter_default_glosses
 from pseudo_data.seeds import add_accepted, load_seeds
 from pseudo_data.synonyms import load_synonyms
@@ -53,8 +55,9 @@ def train(job: TrainingJob) -> Tally:
         model, curve = _go_on(job, job.start)
         save_scorer(model, job.output, fields, curve)
         return tally + Tally(epochs=len(curve))
-    trained = train_from_nothing(job.train, job.settings(ScorerSettings()), job.device)
-    settings = trained.model.settings
+    settings = job.settings(ScorerSettings())
+    refuse_own_encoder(job.output, str(Path(settings.encoder).expanduser().resolve()))
+    trained = train_from_nothing(job.train, settings, job.device)
     threshold, score = best_threshold(trained.examples, trained.logits, settings.threshold)
     log.info("held-out F on train is %.3f, at the threshold %.3f", score.f1, threshold)
     trained.model.settings = replace(settings, threshold=threshold)
@@ -69,12 +72,13 @@ def train_from_nothing(records: list[Record], settings: ScorerSettings, device: 
     read = FeatureCache(encoder).read
     seeds = [seed for seed in load_seeds(settings.seeds or None) if seed.verdict]
     synonyms = load_synonyms(iter_default_glosses())
-    trees, choices = fit_filter(records, synonyms, seeds, settings.filter_threshold)
+    expansions = Expansions.load()
+    trees, choices = fit_filter(records, synonyms, seeds, expansions, settings.filter_threshold)
     examples = Examples.of(records, choices, read)
     torch.manual_seed(settings.seed)
     network = Network(encoder.size, settings.width, settings.dropout)
-    model = Scorer(settings, synonyms, seeds, trees, encoder, network)
-    learn_prior(network.prior, model.finder.knowledge, examples, read, settings)
+    model = Scorer(settings, synonyms, seeds, expansions, trees, encoder, network)
+    learn_prior(network.prior, model.finder, examples, read, settings)
     tuned = tune_comparers(network, examples, settings.seed)
     with torch.no_grad():
         opinions = network.opinions(examples.table, tuned)
@@ -101,6 +105,7 @@ def _go_on(job: TrainingJob, start: ModelFolder) -> tuple[Scorer, Curve]:
     settings = job.settings(override(saved, _GOING_ON))
     refuse_changes(start, saved, settings, STRUCTURE)
     model = load_scorer(start, settings, job.device)
+    refuse_own_encoder(job.output, model.encoder.name)
     model.encoder = FrozenEncoder(model.encoder)
     examples, dev = (_shortlisted(model, records) for records in (job.train, job.dev))
     curve: Curve = []

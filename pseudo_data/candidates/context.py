@@ -38,7 +38,18 @@ class Context:
             cut.clause_at[fusion.start]
             in (cut.clause_at[first.start], cut.clause_at[second.start]),
             math.log(len(cut.text)),
+            # In 防疫情, the characters of 防疫 are only the start of the pair itself.
+            self._runs_into(fusion, first) or self._runs_into(fusion, second),
         ]
+
+    def _runs_into(self, fusion: Span, word: Span) -> bool:
+        reach = word.end - word.start - 1
+        around = self._cut.text[max(fusion.start - reach, 0) : fusion.end + reach]
+        return word.of(self._cut.text) in around
+
+    def _rival_word(self, place: int) -> float:
+        """How common the two characters on either side of a cut are as a word."""
+        return dictionary().log_count(self._cut.text[place - 1 : place + 1]) if place else 0.0
 
     def _span(self, span: Span) -> list[float]:
         cut, known = self._cut, dictionary()
@@ -54,6 +65,8 @@ class Context:
             known.log_count(tail),
             known.word_class(head) in NAME_CLASSES,
             math.log1p(self._token_counts[span.of(cut.text)]),
+            self._rival_word(span.start),
+            self._rival_word(span.end),
             len(before) * is_han(before),
             len(after) * is_han(after),
             before == "的",

@@ -7,7 +7,8 @@ import numpy as np
 
 from corpus_tools.records import Span, Words
 from pseudo_data.candidates.context import Context
-from pseudo_data.candidates.knowledge import Knowledge
+from pseudo_data.candidates.expansions import EXPANSION_COLUMNS, Expansions
+from pseudo_data.candidates.knowledge import KNOWLEDGE_COLUMNS, Knowledge
 from pseudo_data.candidates.lattice import Cut, Lattice
 from pseudo_data.candidates.search import Spans, find_candidates
 from pseudo_data.seeds import Seed
@@ -18,6 +19,8 @@ from pseudo_data.trees import Floats
 # A fusion word then finds a pair at least MARGIN characters away.
 STRETCH = 800
 MARGIN = 400
+# A row of features begins with those of the words alone, and ends with those of their context.
+WORD_COLUMNS = KNOWLEDGE_COLUMNS + EXPANSION_COLUMNS
 
 
 class Candidates(NamedTuple):
@@ -36,9 +39,15 @@ def words_at(spans: Spans, text: str) -> Words:
 
 
 class CandidateFinder:
-    def __init__(self, synonyms: Synonyms, seeds: Iterable[Seed] = ()) -> None:
+    def __init__(
+        self, synonyms: Synonyms, seeds: Iterable[Seed] = (), expansions: Expansions | None = None
+    ) -> None:
         self.knowledge = Knowledge(synonyms, seeds)
-        self._lattice = Lattice(word for words in self.knowledge.likely for word in words)
+        self.expansions = expansions or Expansions()
+        self._lattice = Lattice(self.expansions.words().union(*self.knowledge.likely))
+
+    def word_features(self, words: Words) -> list[float]:
+        return self.knowledge.features(words) + self.expansions.features(words)
 
     def find(self, text: str) -> Iterable[Candidates]:
         """Yield the candidates of each stretch of the text that has any."""
@@ -48,11 +57,13 @@ class CandidateFinder:
             context = Context(cut)
             found = [
                 spans
-                for spans in find_candidates(cut, self._lattice, self.knowledge.synonyms)
+                for spans in find_candidates(
+                    cut, self._lattice, self.knowledge.synonyms, self.expansions
+                )
                 if start <= spans[0].start + offset < start + STRETCH
             ]
             rows = [
-                self.knowledge.features(words_at(spans, cut.text)) + context.features(spans)
+                self.word_features(words_at(spans, cut.text)) + context.features(spans)
                 for spans in found
             ]
             if found:

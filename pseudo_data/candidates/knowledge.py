@@ -39,7 +39,8 @@ def class_features(word: str) -> list[float]:
 class Knowledge:
     """What the dictionary, the thesauri and the reviewed seeds say about three words.
 
-    Saved models depend on these columns, and on those of `Context`: a change needs a new format.
+    Saved models depend on these columns, and on those of `Expansions` and `Context`: a change
+    needs a new format.
     """
 
     def __init__(self, synonyms: Synonyms, seeds: Iterable[Seed] = ()) -> None:

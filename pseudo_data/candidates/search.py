@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from corpus_tools.records import Span, Words
+from pseudo_data.candidates.expansions import Expansion, Expansions
 from pseudo_data.candidates.lattice import Cut, Lattice
 from pseudo_data.synonyms import Synonyms
 from pseudo_data.words import HAN_RUN
@@ -12,8 +13,8 @@ from pseudo_data.words import HAN_RUN
 Spans = tuple[Span, Span, Span]
 Pair = tuple[Span, Span]
 
-# The widest gap between the two words, by how many fusion characters they lend. Synonyms match by
-# chance far more often, so they get less room.
+# The widest gap between the two words, by how many of them lend their character or are listed
+# expansions. Mere synonyms match by chance far more often, so they get less room.
 MAX_GAP = {2: 14, 1: 6, 0: 4}
 # Of the places where one pair of words stands, a fusion word is offered only the nearest.
 _PLACES_OF_A_PAIR = 2
@@ -24,20 +25,32 @@ def well_formed(words: Words) -> bool:
     return first != second and fusion not in first and fusion not in second
 
 
-def find_candidates(cut: Cut, lattice: Lattice, synonyms: Synonyms) -> Iterator[Spans]:
+def find_candidates(
+    cut: Cut, lattice: Lattice, synonyms: Synonyms, expansions: Expansions
+) -> Iterator[Spans]:
     """Yield (fusion, first, second), ordered by the fusion word's position."""
     lenders: defaultdict[str, list[Span]] = defaultdict(list)
+    places: defaultdict[str, list[Span]] = defaultdict(list)
     for span in lattice.words(cut):
         word = span.of(cut.text)
+        places[word].append(span)
         # Synonyms only for words that one of jieba's cuts supports, or candidates multiply.
         others = synonyms.get(word, ()) if cut.within_one_token(span) else ()
         for character in {*word, *others}:
             lenders[character].append(span)
+
+    def standing_for(character: str, listed: tuple[str, ...]) -> list[Span]:
+        more = [span for word in listed if word in places for span in places[word]]
+        return sorted({*lenders[character], *more}) if more else lenders[character]
+
     pairs_of: dict[str, dict[Words, list[Pair]]] = {}
     for fusion in _fusion_places(cut, lattice):
         word = fusion.of(cut.text)
         if word not in pairs_of:
-            pairs_of[word] = _pairs(cut, word, lenders[word[0]], lenders[word[1]])
+            listed = expansions.of(word)
+            firsts = standing_for(word[0], listed.firsts)
+            seconds = standing_for(word[1], listed.seconds) if firsts else []
+            pairs_of[word] = _pairs(cut, word, listed, firsts, seconds) if seconds else {}
         surely_a_word = all(map(cut.may_cut, fusion)) or (
             cut.within_one_token(fusion) and lattice.is_word(word)
         )
@@ -55,7 +68,7 @@ def _fusion_places(cut: Cut, lattice: Lattice) -> Iterator[Span]:
 
 
 def _pairs(
-    cut: Cut, fusion: str, firsts: list[Span], seconds: list[Span]
+    cut: Cut, fusion: str, listed: Expansion, firsts: list[Span], seconds: list[Span]
 ) -> dict[Words, list[Pair]]:
     pairs: defaultdict[Words, list[Pair]] = defaultdict(list)
     reach = max(MAX_GAP.values())
@@ -67,7 +80,9 @@ def _pairs(
         for second in seconds[begin : bisect_left(seconds, (first.end + reach + 1, 0))]:
             if cut.sentence_at[first.start] == cut.sentence_at[second.start]:
                 words = Words(fusion, first_word, second.of(cut.text))
-                close = first.gap(second) <= MAX_GAP[sum(words.borrowed)]
+                sure = fusion[0] in first_word or first_word in listed.firsts
+                also_sure = fusion[1] in words.second or words.second in listed.seconds
+                close = first.gap(second) <= MAX_GAP[sure + also_sure]
                 if close and not first.overlaps(second) and well_formed(words):
                     pairs[words].append((first, second))
     return pairs

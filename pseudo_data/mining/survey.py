@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from corpus_tools.progress import Tally, track
 from corpus_tools.records import Record, Words
+from pseudo_data.candidates.expansions import Expansions
 from pseudo_data.candidates.finder import CandidateFinder
 from pseudo_data.candidates.knowledge import VERDICT_COLUMNS, Knowledge
 from pseudo_data.lexicon import Gloss
@@ -59,7 +60,7 @@ def survey(
     tally: Tally,
 ) -> Survey:
     """`paragraphs` come with the name of their source."""
-    finder = CandidateFinder(load_synonyms(glosses), reviewed)
+    finder = CandidateFinder(load_synonyms(glosses), reviewed, Expansions.load())
     findings, counts = Findings(), CorpusCounts()
     mine_glosses(track(glosses, "glosses"), finder.knowledge.synonyms, findings)
     tally["glosses read"] += len(glosses)

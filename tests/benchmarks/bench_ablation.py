@@ -19,11 +19,12 @@ from models.scorer.settings import ScorerSettings
 from models.scorer.shortlist import RIVALRY_COLUMNS
 from models.scorer.stages import held_out_judgement
 from models.scorer.training import best_threshold, train_from_nothing
+from pseudo_data.candidates.expansions import EXPANSION_COLUMNS, Expansions
 from pseudo_data.candidates.knowledge import VERDICT_COLUMNS
 from tests.support import SHARED
 
 RIVALRY = 4 + VERDICT_COLUMNS
-FIRST_COSINE = RIVALRY + RIVALRY_COLUMNS
+FIRST_COSINE = RIVALRY + RIVALRY_COLUMNS + EXPANSION_COLUMNS
 # The columns of `Network.opinions` that each step lets the judge hear, beside the earlier ones.
 STEPS = {
     "+ one softmax over a word's rival pairs": [0, *range(4, FIRST_COSINE)],
@@ -64,10 +65,14 @@ def main():
     trained = train_from_nothing(records, settings, "auto")
     model, examples = trained.model, trained.examples
     print("| Model | P | R | F |\n| --- | --- | --- | --- |")
-    _, choices = fit_filter(records, model.synonyms, [], 0.05)
-    seedless = Examples.of(records, choices, FeatureCache(model.encoder).read)
-    print_row("The filter, knowing no seed", seedless, seedless.table.filter_logits)
-    print_row("+ the reviewed seeds", examples, examples.table.filter_logits)
+    for name, seeds in (
+        ("The filter, from thesauri alone", []),
+        ("+ the reviewed seeds", model.seeds),
+    ):
+        _, choices = fit_filter(records, model.synonyms, seeds, Expansions(), 0.05)
+        plainer = Examples.of(records, choices, FeatureCache(model.encoder).read)
+        print_row(name, plainer, plainer.table.filter_logits)
+    print_row("+ the expansions", examples, examples.table.filter_logits)
     heard = []
     for name, columns in STEPS.items():
         heard += columns

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from corpus_tools.records import Words
+from pseudo_data.candidates.expansions import EXPANSION_COLUMNS, Expansion, Expansions
 from pseudo_data.candidates.finder import CandidateFinder, words_at
 from pseudo_data.candidates.knowledge import VERDICT_COLUMNS, Knowledge
 from pseudo_data.seeds import Seed, Verdict
@@ -61,3 +62,32 @@ def test_stored_trees_agree_with_lightgbm():
     reference = lightgbm.train(settings, lightgbm.Dataset(features, labels), 20)
     logits = Trees(Trees.fit(features, labels, rounds=20).graph).logits(features)
     assert logits == pytest.approx(reference.predict(features, raw_score=True), abs=1e-4)
+
+
+LISTED = Expansions({"降息": Expansion(3, ("降低", "下调"), ("利率",)), "葡萄": Expansion(0)})
+
+
+def test_a_listed_expansion_is_found_without_a_synonym(finder):
+    text = "下调一年期存贷款的基准利率，此次降息"
+    assert "降息=下调+利率" in triples(CandidateFinder({}, [], LISTED), text)
+    assert "降息=下调+利率" not in triples(finder, text)
+
+
+def test_expansions_come_back_as_saved(tmp_path):
+    LISTED.save(tmp_path / "table.tsv.gz")
+    assert Expansions.load(tmp_path / "table.tsv.gz").table == LISTED.table
+
+
+def test_an_earlier_expansion_counts_for_more():
+    rows = [LISTED.features(Words("降息", first, "利率")) for first in ("降低", "下调", "上涨")]
+    assert [len(row) for row in rows] == [EXPANSION_COLUMNS] * 3
+    assert [row[3] for row in rows] == pytest.approx([1, 0.5**0.5, 0])
+
+
+def test_the_shipped_expansions_are_well_formed():
+    table = Expansions.load().table
+    assert len(table) > 25_000
+    for word, (grade, firsts, seconds) in table.items():
+        assert len(word) == 2
+        assert bool(grade) == bool(firsts) == bool(seconds)
+        assert not any(word in other for other in firsts + seconds)
