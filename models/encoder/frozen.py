@@ -1,6 +1,7 @@
 """A frozen BERT for many short texts."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cached_property
 
 from torch import Tensor
@@ -18,6 +19,14 @@ class FrozenEncoder(Encoder):
     @cached_property
     def _int8(self) -> Int8Encoder:
         return Int8Encoder(self)
+
+    def release_layers(self) -> None:
+        """Free the full-precision layers where int8 reads. After this, `read` alone works."""
+        if self.device.type == "cpu":
+            self._int8 = Int8Encoder(self)
+            # A copy, because any one loaded weight keeps the whole file mapped.
+            self.bert.embeddings = deepcopy(self.bert.embeddings)
+            del self.bert.encoder.layer[:]
 
     def fingerprint(self) -> str:
         return super().fingerprint() + ("-int8" if self.device.type == "cpu" else "")

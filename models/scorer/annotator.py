@@ -43,5 +43,6 @@ def load(
     settings = replace(saved, encoder=encoder or saved.encoder, filter_threshold=least)
     model = load_scorer(folder, settings, device)
     if not exhaustive:
-        model.encoder = FrozenEncoder(model.encoder)
+        model.encoder = frozen = FrozenEncoder(model.encoder)
+        frozen.release_layers()
     return ScorerAnnotator(model, folder.name, saved.threshold if threshold is None else threshold)

@@ -8,6 +8,7 @@ import torch
 from corpus_tools.records import Record, Span, Words, load
 from corpus_tools.scoring import score_triples
 from corpus_tools.splits import save_corpus
+from models.encoder.frozen import FrozenEncoder
 from models.encoder.int8 import Int8Encoder
 from models.scorer.examples import CASE, DOUBTFUL, NO_CASE, Examples
 from models.scorer.model import decide
@@ -62,6 +63,14 @@ def test_int8_follows_full_precision_whatever_the_batch():
     for ours, exact in zip(quick.read(texts), encoder.read(texts), strict=True):
         assert torch.allclose(ours, exact, atol=0.03)
     assert torch.equal(quick.read(texts[:1])[0], quick.read(texts)[0])
+
+
+def test_released_layers_are_gone_and_change_no_vector():
+    frozen = FrozenEncoder(random_encoder(size=64))
+    [before] = frozen.read(["下调利率"])
+    frozen.release_layers()
+    assert not list(frozen.bert.encoder.parameters())
+    assert torch.equal(frozen.read(["下调利率"])[0], before)
 
 
 VERBS, NOUNS = ["购买", "修理", "运输", "制造"], ["汽车", "轮船", "房屋", "钢琴", "电表", "皮鞋"]
