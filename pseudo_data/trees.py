@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
+
+from pseudo_data.onnx_sessions import open_session
 
 Floats = NDArray[np.float32]
 
@@ -18,9 +19,7 @@ def sigmoid(logits: Floats) -> Floats:
 class Trees:
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # sums in one order, so scores repeat exactly
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = open_session(graph, threads=1)  # sums in one order, so scores repeat
 
     @classmethod
     def load(cls, path: Path) -> "Trees":

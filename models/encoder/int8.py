@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from models.encoder.bert import Encoder
+from pseudo_data.onnx_sessions import open_session
 
 _BATCH_TOKENS = 384
 # Seven bits: AVX2 adds pairs of products in 16 bits, which full-range weights would overflow.
@@ -28,13 +28,7 @@ class Int8Encoder:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        # Between batches Python needs the core that a spinning thread would hold.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(
-            _Graph(encoder).serialised(), options, ["CPUExecutionProvider"]
-        )
+        self._session = open_session(_Graph(encoder).serialised(), torch.get_num_threads())
 
     @torch.no_grad()
     def read(self, texts: Sequence[str]) -> list[Tensor]:
