@@ -9,16 +9,21 @@ from models.folder import ModelFolder
 from models.scorer.model import Scorer
 from models.scorer.storage import load_scorer, saved_settings
 
+# On raw news, BERT hardly ever raises the filter's chance tenfold to reach the threshold.
+_MOST_RAISED = 10
+
 
 @dataclass(frozen=True)
 class ScorerAnnotator:
     model: Scorer
     name: str
     threshold: float
+    exhaustive: bool
 
     def annotate(self, records: Sequence[Record]) -> list[Record]:
         annotated = []
-        predictions = self.model.predict([record.text for record in records])
+        least = 0.0 if self.exhaustive else self.threshold / _MOST_RAISED
+        predictions = self.model.predict([record.text for record in records], least)
         for record, triples in zip(records, predictions, strict=True):
             scores = [triple.score or 0.0 for triple in triples]
             kept = [t for t, score in zip(triples, scores, strict=True) if score >= self.threshold]
@@ -45,4 +50,5 @@ def load(
     if not exhaustive:
         model.encoder = frozen = FrozenEncoder(model.encoder)
         frozen.release_layers()
-    return ScorerAnnotator(model, folder.name, saved.threshold if threshold is None else threshold)
+    threshold = saved.threshold if threshold is None else threshold
+    return ScorerAnnotator(model, folder.name, threshold, exhaustive)

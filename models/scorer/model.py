@@ -18,7 +18,7 @@ from pseudo_data.candidates.expansions import Expansions
 from pseudo_data.candidates.finder import CandidateFinder
 from pseudo_data.seeds import Seed
 from pseudo_data.synonyms import Synonyms
-from pseudo_data.trees import Trees
+from pseudo_data.trees import Trees, sigmoid
 
 # Enough choices that clauses of one length fill a batch, and few enough to keep memory flat.
 _CHOICES_AT_ONCE = 1000
@@ -44,10 +44,13 @@ class Scorer:
             yield from shortlist(index, text, self.finder.find(text), self.filter, least)
 
     @torch.no_grad()
-    def predict(self, texts: Sequence[str]) -> list[list[Triple]]:
-        """For each text, the best triple of every fusion word on its shortlist, with its score."""
+    def predict(self, texts: Sequence[str], least: float = 0.0) -> list[list[Triple]]:
+        """For each text, the best triple of every fusion word on its shortlist, with its score.
+
+        A word is passed over unless the filter gives one of its pairs a chance of `least`.
+        """
         found: list[list[Triple]] = [[] for _ in texts]
-        choices = self.choices(texts)
+        choices = (c for c in self.choices(texts) if sigmoid(c.filter_logits).max() >= least)
         while batch := list(islice(choices, _CHOICES_AT_ONCE)):
             logits = self.network(tabulate(batch, self.encoder.read))
             for choice, triple in zip(batch, decide(batch, logits), strict=True):

@@ -8,7 +8,8 @@ import pytest
 import lexfusion
 from corpus_tools.records import dump, load
 from corpus_tools.splits import save_corpus
-from models.loading import SHIPPED_MODEL
+from models.loading import SHIPPED_MODEL, load_annotator
+from pseudo_data.trees import sigmoid
 from tests.support import labelled
 
 pytestmark = pytest.mark.bert
@@ -63,6 +64,15 @@ def test_the_threshold_and_the_exhaustive_mode(model):
         best = max(full.triples, key=lambda triple: triple.score)
         assert best.spans == quick.triples[0].spans
         assert best.score == pytest.approx(quick.triples[0].score, abs=0.1)
+
+
+def test_bert_reads_only_the_words_that_may_reach_the_threshold():
+    annotator = load_annotator(device="cpu")
+    scorer, texts = annotator.model, [*FUSIONS, *OTHERS]
+    chances = sorted(sigmoid(choice.filter_logits).max() for choice in scorer.choices(texts))
+    assert sum(map(len, scorer.predict(texts))) == len(chances) > 1
+    assert sum(map(len, scorer.predict(texts, least=chances[1]))) == len(chances) - 1
+    assert scorer.predict(texts, least=1.0) == [[] for _ in texts]
 
 
 def test_a_notebook_draws_records_and_markup_stays_text(model):
