@@ -36,7 +36,7 @@ def shell(tmp_path_factory, wheel):
         assert result.returncode == status, result.stderr
         return result.stderr if status else result.stdout
 
-    run('pip install -q -c "$1" torch==2.13.0 "$2"', ROOT / "constraints.txt", wheel)
+    run('pip install -q --no-compile -c "$1" torch==2.13.0 "$2"', ROOT / "constraints.txt", wheel)
     (folder / "news.txt").write_text(NEWS, encoding="utf-8")
     return run
 
@@ -71,8 +71,8 @@ def test_a_missing_extra_names_its_install_command(shell):
 def test_the_documented_chain_runs_without_make(shell):
     manual = (ROOT / "docs" / "workflow.md").read_text(encoding="utf-8")
     chain = re.search(r"## Without make\n.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
-    # The same commands, with less to mine and a shallower BERT.
-    shell("printf 'layers = 1\\nepochs = 2\\n' > small.toml")
+    # The same commands, with less to mine and learn from, and a shallower BERT.
+    shell("printf 'layers = 1\\nepochs = 2\\nmax_chars = 30000\\n' > small.toml")
     chain = re.sub(r"--count \d+", "--count 500", chain)
     shell(chain.replace("lexfusion train", "lexfusion train --config small.toml"))
     table = json.loads(shell("lexfusion stats benchmark --json"))
