@@ -18,12 +18,12 @@ class ScorerAnnotator:
     model: Scorer
     name: str
     threshold: float
-    exhaustive: bool
+    least_filter_chance: float
 
     def annotate(self, records: Sequence[Record]) -> list[Record]:
         annotated = []
-        least = 0.0 if self.exhaustive else self.threshold / _MOST_RAISED
-        predictions = self.model.predict([record.text for record in records], least)
+        texts = [record.text for record in records]
+        predictions = self.model.predict(texts, self.least_filter_chance)
         for record, triples in zip(records, predictions, strict=True):
             scores = [triple.score or 0.0 for triple in triples]
             kept = [t for t, score in zip(triples, scores, strict=True) if score >= self.threshold]
@@ -51,4 +51,5 @@ def load(
         model.encoder = frozen = FrozenEncoder(model.encoder)
         frozen.release_layers()
     threshold = saved.threshold if threshold is None else threshold
-    return ScorerAnnotator(model, folder.name, threshold, exhaustive)
+    least_filter_chance = 0.0 if exhaustive else threshold / _MOST_RAISED
+    return ScorerAnnotator(model, folder.name, threshold, least_filter_chance)
