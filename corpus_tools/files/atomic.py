@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import IO, cast
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.handover import HIDDEN_PREFIX, NEW, finish_handover, hand_over
 from corpus_tools.files.text import StrPath
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_STAGING_PREFIX = ".lexfusion-"
 
 
 class NoRoomError(LexfusionError):
@@ -29,7 +29,7 @@ def naming_no_room(output: StrPath) -> Iterator[None]:
     try:
         yield
     except NoRoomError as error:
-        if any(part.startswith(_STAGING_PREFIX) for part in Path(error.path or "").parts):
+        if any(part.startswith(HIDDEN_PREFIX) for part in Path(error.path or "").parts):
             error.path = output
         raise
     except OSError as error:
@@ -85,23 +85,16 @@ def write_folder(path: StrPath, stale: Sequence[str] = ()) -> Iterator[Path]:
     target = Path(path).resolve()
     if target.exists() and not target.is_dir():
         raise LexfusionError("is a file", path=path, cure="name a folder to write")
+    finish_handover(target)
     with naming_no_room(path), _staging_folder(target) as staging:
-        draft = staging / "draft"
-        draft.mkdir()
+        draft = staging / "change" / NEW
+        draft.mkdir(parents=True)
         yield draft
         if not target.exists():
             draft.replace(target)
             return
         outdated = {old for pattern in stale for old in target.glob(pattern) if old.is_file()}
-        files = sorted(file for file in draft.rglob("*") if file.is_file())
-        moves = {new: target / new.relative_to(draft) for new in files}
-        # A new folder needs room, so make them all before the first old file is replaced.
-        for folder in {destination.parent for destination in moves.values()}:
-            folder.mkdir(parents=True, exist_ok=True)
-        for new, destination in moves.items():
-            new.replace(destination)
-        for old in outdated.difference(moves.values()):
-            old.unlink()
+        hand_over(draft.parent, target, outdated)
 
 
 @contextmanager
@@ -110,7 +103,7 @@ def _staging_folder(target: Path) -> Iterator[Path]:
     home = target if target.is_dir() else target.parent
     try:
         home.mkdir(parents=True, exist_ok=True)
-        staging = tempfile.TemporaryDirectory(prefix=_STAGING_PREFIX, suffix=".partial", dir=home)
+        staging = tempfile.TemporaryDirectory(prefix=HIDDEN_PREFIX, suffix=".partial", dir=home)
     except OSError as error:
         raise LexfusionError(
             f"cannot be written ({error.strerror})", path=target, cure="choose another place"

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.handover import finish_handover
 from corpus_tools.files.text import read_text
 
 MANIFEST = "manifest.json"
@@ -17,6 +18,7 @@ def write_manifest(folder: Path, kind: str, version: int, fields: dict[str, Any]
 
 
 def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any]:
+    finish_handover(folder)
     path = folder / MANIFEST
     if not path.is_file():
         raise LexfusionError(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.handover import finish_handover
 from corpus_tools.files.manifest import MANIFEST
 from corpus_tools.files.text import StrPath
 
@@ -42,6 +43,7 @@ def list_files(inputs: Sequence[StrPath], output: Path | None = None) -> list[tu
 def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     if folder.resolve() in above:  # a link back to a folder that is being read
         return
+    finish_handover(folder)
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         if is_clutter(path.name):
             continue

@@ -6,6 +6,7 @@ from typing import Any
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
+from corpus_tools.files.handover import finish_handover
 from corpus_tools.files.manifest import MANIFEST, read_manifest, write_manifest
 from corpus_tools.files.text import StrPath
 from corpus_tools.records import Record, dump, load
@@ -16,6 +17,7 @@ CORPUS_FORMAT = 1
 
 def corpus_manifest(folder: StrPath) -> dict[str, Any]:
     """The manifest, or nothing for a bare folder."""
+    finish_handover(Path(folder))
     if not (Path(folder) / MANIFEST).is_file():
         return {}
     return read_manifest(Path(folder), "corpus", CORPUS_FORMAT)
