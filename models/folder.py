@@ -10,6 +10,7 @@ from typing import Any
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
+from corpus_tools.files.checksums import file_sha256
 from corpus_tools.files.manifest import MANIFEST, read_manifest, write_manifest
 from corpus_tools.files.tables import write_table
 from corpus_tools.files.text import StrPath
@@ -60,7 +61,7 @@ def open_model(path: Path) -> ModelFolder:
     for name, checksum in files.items():
         if not (path / name).is_file():
             raise folder.damaged(f"{name} is missing")
-        if _checksum(path / name) != checksum:
+        if file_sha256(path / name) != checksum:
             raise folder.damaged(f"{name} is damaged, or belongs to another model")
     return folder
 
@@ -98,14 +99,9 @@ def write_model(
     with write_folder(path, stale=_OPTIONAL_FILES if (path / MANIFEST).exists() else ()) as draft:
         yield draft
         files = sorted(file for file in draft.rglob("*") if file.is_file())
-        checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}
+        checksums = {file.relative_to(draft).as_posix(): file_sha256(file) for file in files}
         if curve:
             rows = ({name: round(value, 5) for name, value in row.items()} for row in curve)
             write_table(draft / CURVE, list(curve[0]), rows)
         manifest = {"architecture": architecture, **fields, "files": checksums}
         write_manifest(draft, "model", VERSION, manifest)
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

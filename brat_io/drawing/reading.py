@@ -10,9 +10,9 @@ from brat_io.drawing.shapes import Arrow, Mark
 from brat_io.faults import OnFault, quoted
 from corpus_tools.errors import LexfusionError
 from corpus_tools.records import ROLES, QuantityPhrase, Span, Triple
+from corpus_tools.records.fields import ROLES_GUESSED
 from corpus_tools.records.schema import phrase_from_json, triple_from_json
 
-REVIEW = "review"
 _GUESSED = "roles taken from the order of the text"
 
 
@@ -116,7 +116,9 @@ class Reading:
     def _triple(self, group: list[Mark], fusion: Span, pair: Pair) -> Triple:
         spans = dict(zip(ROLES, map(list, (fusion, pair.first, pair.second)), strict=True))
         value = _unless_redrawn(group[0], spans) | {"doubtful": any(m.doubtful for m in group)}
-        return triple_from_json(value | ({REVIEW: _GUESSED} if pair.guessed else {}), self._text)
+        return triple_from_json(
+            value | ({ROLES_GUESSED: _GUESSED} if pair.guessed else {}), self._text
+        )
 
     def _phrase(self, mark: Mark) -> QuantityPhrase:
         antecedents = {word.span for _, word in self._links[mark.id]}

@@ -5,7 +5,7 @@ from typing import Any, TypeGuard
 
 from brat_io.drawing import names as kinds
 from brat_io.drawing.names import Names, our_name
-from brat_io.drawing.reading import REVIEW, Reading
+from brat_io.drawing.reading import Reading
 from brat_io.drawing.shapes import Arrow, Drawing, Mark
 from brat_io.faults import OnFault, quoted
 from brat_io.label_studio import config
@@ -14,6 +14,7 @@ from corpus_tools.concepts import CANDIDATE, GUESS, LABELS, NOT_ELLIPTICAL
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log
 from corpus_tools.records import Record, Span
+from corpus_tools.records.fields import ROLES_GUESSED
 
 Json = dict[str, Any]
 
@@ -84,7 +85,7 @@ class ResultReader:
         relations = [item for item in result if item.get("type") == "relation"]
         marks = self._marks(regions)
         for mark in marks.values() if submitted else ():
-            for open_question in (REVIEW, CANDIDATE, GUESS):
+            for open_question in (ROLES_GUESSED, CANDIDATE, GUESS):
                 mark.details.pop(open_question, None)  # whoever submitted it has reviewed it
         # A concept that was chosen wins over one that was left in the box, so it is applied last.
         for item in sorted(

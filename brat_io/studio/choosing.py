@@ -9,6 +9,7 @@ from enum import StrEnum
 from corpus_tools.agreement import paragraph_key
 from corpus_tools.errors import LexfusionError
 from corpus_tools.records import Record, Triple, Words
+from corpus_tools.records.fields import doubt
 
 # Novelty looks this many times further down the list, as repeats of a triple drop back.
 _NOVELTY_LOOKAHEAD = 20
@@ -77,7 +78,7 @@ def _uncertainty(record: Record) -> float:
     given = record.extra.get("uncertainty")
     if isinstance(given, int | float):
         return given
-    return max((1 - abs(2 * _score(triple) - 1) for triple in record.cases), default=0.0)
+    return max((doubt(_score(triple)) for triple in record.cases), default=0.0)
 
 
 def _score(triple: Triple) -> float:

@@ -14,8 +14,8 @@ from brat_io.studio.tasks import (
     replace_predictions,
     send_tasks,
 )
-from corpus_tools.agreement import VOTES
 from corpus_tools.progress import Tally, log, track
+from corpus_tools.records.fields import VOTES
 
 # In a task's data: the ids of all the projects that should hold it, so that a deal can be finished.
 DEALT_TO = "dealt_to"

@@ -1,6 +1,5 @@
 """The folder that holds a server's database, its secrets, and the annotators' pulled work."""
 
-import json
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
+from corpus_tools.files.manifest import json_text
 from corpus_tools.files.text import read_text
 from corpus_tools.records.store import parse_json
 
@@ -71,8 +71,7 @@ class Home:
         self.create()
         with write_folder(path.parent) as draft:
             (draft / path.name).touch(mode=0o600)
-            text = json.dumps(value, ensure_ascii=False, indent=2) + "\n"
-            (draft / path.name).write_text(text, encoding="utf-8")
+            (draft / path.name).write_text(json_text(value), encoding="utf-8")
 
 
 def new_password() -> str:

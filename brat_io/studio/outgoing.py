@@ -8,12 +8,10 @@ from brat_io.studio.projects import Json
 from corpus_tools.errors import LexfusionError
 from corpus_tools.limits import MAX_TASK_CHARS
 from corpus_tools.records import Record
+from corpus_tools.records.fields import READING_FIELDS
 from corpus_tools.records.schema import record_from_json, record_to_json
 
-# What an earlier trip through Label Studio, or a model, left on a record.
-_STALE_FIELDS = frozenset(
-    {"annotator", "annotated_at", "lead_time", "prefilled", "prefilled_by", "blind", "task_url"}
-)
+# What a model left on a record.
 _HINTS = frozenset({"model", "uncertainty", "hard_negatives"})
 
 
@@ -28,7 +26,7 @@ def guesser(record: Record) -> str:
 
 def prepared(record: Record, chosen_by: str, blind: bool) -> Record:
     """The record, with how it was chosen and who prefilled it. A blind one keeps no hint."""
-    extra = {key: value for key, value in record.extra.items() if key not in _STALE_FIELDS}
+    extra = {key: value for key, value in record.extra.items() if key not in READING_FIELDS}
     extra["chosen_by"] = chosen_by
     if blind:
         kept = {key: value for key, value in extra.items() if key not in _HINTS}

@@ -9,10 +9,10 @@ from brat_io.studio.connection import Connection
 from brat_io.studio.delivery import DEALT_TO
 from brat_io.studio.projects import Json, Project, fetch_tasks, task_link
 from brat_io.studio.team import account_emails
-from corpus_tools.agreement import ADJUDICATION
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally
 from corpus_tools.records import ROLES, Record
+from corpus_tools.records.fields import ADJUDICATION
 
 
 @dataclass

@@ -3,11 +3,9 @@
 from corpus_tools.agreement.adjudication import Policy, Rule, Verdict, adjudicate
 from corpus_tools.agreement.disputes import Dispute, find_disputes
 from corpus_tools.agreement.measures import measure_agreement
-from corpus_tools.agreement.readings import ADJUDICATION, VOTES, Paragraph, gather, paragraph_key
+from corpus_tools.agreement.readings import Paragraph, gather, paragraph_key
 
 __all__ = [
-    "ADJUDICATION",
-    "VOTES",
     "Dispute",
     "Paragraph",
     "Policy",

@@ -7,23 +7,19 @@ from enum import StrEnum
 from itertools import groupby
 from typing import Any
 
-from corpus_tools.agreement.readings import (
+from corpus_tools.agreement.readings import Paragraph
+from corpus_tools.concepts import plain_name
+from corpus_tools.records import LabelOrigin, QuantityPhrase, Record, Span, Spans, Triple
+from corpus_tools.records.fields import (
     ADJUDICATION,
     ASSISTED,
     BLIND,
+    READING_FIELDS,
+    ROLES_GUESSED,
     VOTES,
-    Paragraph,
-    Spans,
 )
-from corpus_tools.concepts import plain_name
-from corpus_tools.records import LabelOrigin, QuantityPhrase, Record, Span, Triple
 
-# Set on a triple whose arrows did not say which word is first, nor did its characters.
-_ROLES_GUESSED = "review"
-_PERSONAL_FIELDS = frozenset(
-    {"annotator", "annotated_at", "lead_time", "task_url", "prefilled", "prefilled_by", "blind"}
-    | {"model", "uncertainty", ADJUDICATION, VOTES}
-)
+_PERSONAL_FIELDS = READING_FIELDS | {"model", "uncertainty", ADJUDICATION, VOTES}
 
 
 class Rule(StrEnum):
@@ -92,7 +88,7 @@ def _ballots(paragraph: Paragraph) -> list[_Ballot]:
     for annotator, reading in sorted(paragraph.readings.items()):
         for triple in reading.triples:
             ballot = ballots.setdefault(triple.spans, _Ballot(triple))
-            unsure = triple.doubtful or _ROLES_GUESSED in triple.extra
+            unsure = triple.doubtful or ROLES_GUESSED in triple.extra
             (ballot.unsure if unsure else ballot.sure).add(annotator)
     return [ballots[spans] for spans in sorted(ballots)]
 
@@ -166,7 +162,7 @@ def _as_gold(triple: Triple, doubtful: bool) -> Triple:
 
 
 def _kept(extra: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in extra.items() if key != _ROLES_GUESSED}
+    return {key: value for key, value in extra.items() if key != ROLES_GUESSED}
 
 
 def _note(ballot: _Ballot, text: str, readers: int) -> str:

@@ -10,8 +10,9 @@ from typing import Any
 from corpus_tools.agreement.alpha import nominal_alpha
 from corpus_tools.agreement.assistance import measure_assistance
 from corpus_tools.agreement.ellipses import ellipsis_agreement
-from corpus_tools.agreement.readings import CONDITIONS, Paragraph
+from corpus_tools.agreement.readings import Paragraph
 from corpus_tools.records import Record, Triple
+from corpus_tools.records.fields import CONDITIONS
 
 _HAN_PAIR = re.compile(r"(?=[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]{2})")
 

@@ -6,14 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from corpus_tools.progress import Tally, log
-from corpus_tools.records import Record, Span
-
-Spans = tuple[Span, Span, Span]
-
-BLIND, ASSISTED, UNRECORDED = CONDITIONS = ("blind", "assisted", "unrecorded")
-
-# Fields of a record that went to a reviewer: a flag, and the readers' votes in words.
-ADJUDICATION, VOTES = "adjudication", "votes"
+from corpus_tools.records import Record
+from corpus_tools.records.fields import ASSISTED, BLIND, UNRECORDED, condition_of
 
 
 def paragraph_key(record: Record) -> str:
@@ -34,10 +28,10 @@ class Paragraph:
     @property
     def condition(self) -> str:
         """One reader who saw a model's guess is enough to make the paragraph assisted."""
-        extras = [reading.extra for reading in self.readings.values()]
-        if any(extra.get("prefilled_by") for extra in extras):
+        conditions = set(map(condition_of, self.readings.values()))
+        if ASSISTED in conditions:
             return ASSISTED
-        return BLIND if all(extra.get("blind") is True for extra in extras) else UNRECORDED
+        return BLIND if conditions == {BLIND} else UNRECORDED
 
 
 def gather(readings: Iterable[tuple[str, Record]], tally: Tally | None = None) -> list[Paragraph]:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from corpus_tools.checks.findings import Finding, Splits, Status, finding
-from corpus_tools.records import LabelOrigin, Record
-from corpus_tools.splits.units import Unit, ellipsis_units, is_augmented, triple_units
+from corpus_tools.records import UNREVIEWED, Record
+from corpus_tools.records.fields import is_augmented
+from corpus_tools.splits.units import Unit, ellipsis_units, triple_units
 
 MOST_DOMINANCE = 0.5
 LEAST_NEW = 0.2  # of the paper's cases, 54% were new in test and 4% in dev
@@ -57,7 +58,7 @@ def guessed_labels(corpus: Splits) -> Finding:
     guessed = (
         f"test {record.id}: {record.origin}"
         for record in corpus["test"]
-        if record.origin in (LabelOrigin.DISTANT, LabelOrigin.PREDICTED)
+        if record.origin in UNREVIEWED
     )
     what = "test paragraphs with distant or predicted labels"
     cure = "a score on them is agreement with the labeller: give `split` gold with --test"

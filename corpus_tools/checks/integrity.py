@@ -7,9 +7,8 @@ from typing import TypeVar
 from corpus_tools.checks.findings import Finding, Splits, Status, finding
 from corpus_tools.checks.offsets import misplaced_words
 from corpus_tools.records import Record
-from corpus_tools.reserve import Reservation
+from corpus_tools.reserve import Reservation, is_reserved
 from corpus_tools.splits.copies import CopyFinder, Leak
-from corpus_tools.splits.draw import is_reserved
 from corpus_tools.splits.units import units
 
 K = TypeVar("K", bound=Hashable)

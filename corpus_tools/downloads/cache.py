@@ -1,6 +1,5 @@
 """Default files, fetched once and checked on every use."""
 
-import hashlib
 import io
 import tarfile
 import zipfile
@@ -12,6 +11,7 @@ from corpus_tools.downloads.index import download
 from corpus_tools.downloads.sources import SOURCES, Archive
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_bytes
+from corpus_tools.files.checksums import file_sha256
 from corpus_tools.files.places import cache_folder
 from corpus_tools.progress import log
 
@@ -58,7 +58,4 @@ def _read_member(archive: bytes, member: str) -> bytes:
 
 
 def _is_intact(path: Path, sha256: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest() == sha256
+    return path.is_file() and file_sha256(path) == sha256

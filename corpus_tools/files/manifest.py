@@ -11,10 +11,14 @@ from corpus_tools.files.text import read_text
 MANIFEST = "manifest.json"
 
 
+def json_text(value: Any) -> str:
+    """A JSON document as we write them all: indented, and with its Chinese readable."""
+    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+
+
 def write_manifest(folder: Path, kind: str, version: int, fields: dict[str, Any]) -> None:
     manifest = {"format": f"lexfusion-{kind}", "version": version, **fields}
-    text = json.dumps(manifest, ensure_ascii=False, indent=2) + "\n"
-    (folder / MANIFEST).write_text(text, encoding="utf-8", newline="")
+    (folder / MANIFEST).write_text(json_text(manifest), encoding="utf-8", newline="")
 
 
 def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any]:

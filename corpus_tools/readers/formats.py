@@ -6,6 +6,7 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.readers.base import Reader
 from corpus_tools.readers.lines import cut_lines, cut_text, parse_jsonl, parse_text
 from corpus_tools.readers.sogou import cut_sogou, parse_sogou
+from corpus_tools.records.schema import ONE_A_LINE
 
 READERS = {
     "sogou": Reader(cut_sogou, parse_sogou),
@@ -19,13 +20,12 @@ _OPENING_CHARS = 20_000
 _SOGOU = re.compile(r"^[ \t]*(<[^<>\n]*>[ \t]*){0,3}<doc>\s*<(url|docno|content)", re.MULTILINE)
 _JSONL = re.compile(r"""\A\{[ \t]*["']|^\{"(id|text)"[ \t]*:""", re.MULTILINE)
 _JSONL_NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
-_ONE_A_LINE = 'write one object a line, such as {"id": "1", "text": "…"}'
 _CONVERT = "turn it into JSONL with lexfusion convert"
 
 # Text that would make nonsense if each line were taken for a paragraph: opening, name, cure.
 _OTHER_TEXT = (
-    (r'\[\s*(\{|\[\s*["\d]|"[^"\n]*"\s*(,|\]\s*\Z)|\]\s*\Z)', "a JSON array", _ONE_A_LINE),
-    (r'\{[ \t]*\n\s*"', "JSON spread over several lines", _ONE_A_LINE),
+    (r'\[\s*(\{|\[\s*["\d]|"[^"\n]*"\s*(,|\]\s*\Z)|\]\s*\Z)', "a JSON array", ONE_A_LINE),
+    (r'\{[ \t]*\n\s*"', "JSON spread over several lines", ONE_A_LINE),
     (r"(?i)<(\?xml|!doctype|html)\b", "HTML or XML", SAVE_AS_TEXT),
     (r"\{\\rtf", "an RTF document", SAVE_AS_TEXT),
     (r"T\d+\t\S+ \d+ \d+", "a BRAT annotation file", _CONVERT),

@@ -2,10 +2,12 @@
 
 from corpus_tools.records.record import (
     ROLES,
+    UNREVIEWED,
     LabelOrigin,
     QuantityPhrase,
     Record,
     Span,
+    Spans,
     Triple,
     Words,
 )
@@ -13,10 +15,12 @@ from corpus_tools.records.store import dump, dumps, iter_load, load, loads
 
 __all__ = [
     "ROLES",
+    "UNREVIEWED",
     "LabelOrigin",
     "QuantityPhrase",
     "Record",
     "Span",
+    "Spans",
     "Triple",
     "Words",
     "dump",

@@ -19,6 +19,10 @@ class LabelOrigin(StrEnum):
     PEOPLE = "annotators"
 
 
+# Origins whose labels nobody has read.
+UNREVIEWED = (LabelOrigin.DISTANT, LabelOrigin.PREDICTED)
+
+
 class Span(NamedTuple):
     start: int
     end: int
@@ -32,6 +36,9 @@ class Span(NamedTuple):
     def gap(self, other: "Span") -> int:
         """How many characters stand between the two spans."""
         return max(self.start - other.end, other.start - self.end, 0)
+
+
+Spans = tuple[Span, Span, Span]
 
 
 class Words(NamedTuple):
@@ -69,7 +76,7 @@ class Triple:
     extra: dict[str, Any] = field(default_factory=dict, hash=False)
 
     @property
-    def spans(self) -> tuple[Span, Span, Span]:
+    def spans(self) -> Spans:
         return self.fusion, self.first, self.second
 
     @property

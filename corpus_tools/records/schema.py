@@ -7,14 +7,14 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.limits import MAX_PARAGRAPH_CHARS
 from corpus_tools.records.record import ROLES, QuantityPhrase, Record, Span, Triple
 
-_SHAPE = 'write one object a line, such as {"id": "1", "text": "…"}'
+ONE_A_LINE = 'write one object a line, such as {"id": "1", "text": "…"}'
 
 
 def record_from_json(value: Any) -> Record:
     fields = _object(value, "a record")
     text = fields.pop("text", None)
     if not isinstance(text, str):
-        raise LexfusionError('"text" is missing or not a string', cure=_SHAPE)
+        raise LexfusionError('"text" is missing or not a string', cure=ONE_A_LINE)
     check_length(text)
     identifier = _name(fields.pop("id", None), "id")
     doc = fields.pop("doc", None)
@@ -103,13 +103,13 @@ def check_length(text: str) -> None:
 
 def _object(value: Any, what: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise LexfusionError(f"{what} is not a JSON object", cure=_SHAPE)
+        raise LexfusionError(f"{what} is not a JSON object", cure=ONE_A_LINE)
     return dict(value)
 
 
 def _name(value: Any, key: str) -> str:
     if type(value) not in (str, int) or value == "":
-        raise LexfusionError(f'"{key}" is missing, empty or not a string', cure=_SHAPE)
+        raise LexfusionError(f'"{key}" is missing, empty or not a string', cure=ONE_A_LINE)
     return str(value)
 
 

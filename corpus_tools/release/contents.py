@@ -11,9 +11,10 @@ from corpus_tools.checks.findings import Splits
 from corpus_tools.checks.fitness import tasks_of
 from corpus_tools.progress import Tally
 from corpus_tools.records import LabelOrigin, Record
+from corpus_tools.records.fields import is_augmented
 from corpus_tools.release.about import UNSTATED, About, TextSource, recognised_sources
 from corpus_tools.report.tables import NO_FIGURE, Table
-from corpus_tools.splits.units import ellipsis_units, is_augmented, triple_units
+from corpus_tools.splits.units import ellipsis_units, triple_units
 from corpus_tools.statistics import corpus_statistics
 
 _TASKS = {

@@ -1,7 +1,6 @@
 """A release's folder: what describes it, what may be replaced in it, and whether it is whole."""
 
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -11,7 +10,8 @@ from typing import Any
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
-from corpus_tools.files.manifest import MANIFEST, write_manifest
+from corpus_tools.files.checksums import file_sha256
+from corpus_tools.files.manifest import MANIFEST, json_text, write_manifest
 from corpus_tools.progress import log
 from corpus_tools.records import Record, dumps
 from corpus_tools.release.card import dataset_card
@@ -53,11 +53,11 @@ def describe(release: Release, draft: Path) -> None:
     for suffix, (form, separator) in _TABLE_FORMS.items():
         shown = corpus_tables(release.statistics, separator=separator)
         _write(draft / f"table2.{suffix}", "\n".join(map(form, shown)))
-    _write(draft / "statistics.json", _json(release.statistics))
-    _write(draft / "checks.json", _json(release.checks.to_json()))
+    _write(draft / "statistics.json", json_text(release.statistics))
+    _write(draft / "checks.json", json_text(release.checks.to_json()))
     _write(draft / "README.md", dataset_card(release))
     files = _listing(draft)
-    _write(draft / "croissant.json", _json(croissant(release, files)))
+    _write(draft / "croissant.json", json_text(croissant(release, files)))
     fields = {
         "standoff": release.standoff,
         "about": asdict(release.about),
@@ -100,12 +100,7 @@ def _listing(folder: Path) -> dict[str, dict[str, Any]]:
 
 
 def _facts(file: Path) -> dict[str, Any]:
-    with file.open("rb") as stream:
-        return {"sha256": hashlib.file_digest(stream, "sha256").hexdigest(), "bytes": stream.tell()}
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+    return {"sha256": file_sha256(file), "bytes": file.stat().st_size}
 
 
 def _write(path: Path, content: str) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from corpus_tools.files.atomic import write_text
 from corpus_tools.files.text import StrPath, display_name, read_text
 from corpus_tools.progress import Tally
 from corpus_tools.records import Record
+from corpus_tools.records.fields import RESERVED
 from corpus_tools.records.store import parse_json
 
 FORMAT = "lexfusion-reservation"
@@ -42,6 +43,13 @@ class Reservation:
             return _from_json(parse_json(read_text(path)))
         except LexfusionError as error:
             raise error.at(display_name(path)) from None
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> "Reservation":
+        return cls(
+            frozenset(record.doc for record in records),
+            frozenset(text_digest(record.text) for record in records),
+        )
 
     def save(self, path: StrPath) -> None:
         with write_text(path) as stream:
@@ -87,6 +95,11 @@ class Reservation:
             "texts": sorted(self.texts),
         }
         return json.dumps(value, ensure_ascii=False, indent=0) + "\n"
+
+
+def is_reserved(record: Record, reservation: Reservation | None) -> bool:
+    """A record that went to the annotators as reserved says so itself."""
+    return record.extra.get(RESERVED) is True or bool(reservation and reservation.holds(record))
 
 
 def draw_reservation(

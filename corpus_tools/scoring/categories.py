@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from corpus_tools.records import Record, Triple, Words
+from corpus_tools.records.fields import UNRECORDED, condition_of
 
 TYPES = ("AA", "AB")
 ORDERS = ("forward", "backward")
 DISTANCES = {"0": 0, "1-2": 1, "3-5": 3, "6-10": 6, "11+": 11}  # each band's least distance
-UNRECORDED = "unrecorded"
 
 
 def type_of(words: Words) -> str:
@@ -37,13 +37,6 @@ class Vocabulary:
     def of(cls, records: Iterable[Record]) -> "Vocabulary":
         triples = frozenset(t.words(record.text) for record in records for t in record.cases)
         return cls(triples, frozenset(words.fusion for words in triples))
-
-
-def condition_of(record: Record) -> str:
-    """Did the annotator see a model's guess? Labels made from one flatter that model."""
-    if record.extra.get("prefilled_by"):
-        return "assisted"
-    return "blind" if record.extra.get("blind") is True else UNRECORDED
 
 
 def choice_of(record: Record) -> str:

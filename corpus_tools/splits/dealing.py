@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from corpus_tools.records import Record
+from corpus_tools.records.fields import is_augmented
 from corpus_tools.splits.groups import Groups
-from corpus_tools.splits.units import Unit, count_cases, is_augmented, units
+from corpus_tools.splits.units import Unit, count_cases, units
 
 Story = list[Record]  # a document, with its reprints
 Draw = tuple[list[Story], list[Story]]  # (drawn, rest)

@@ -8,12 +8,13 @@ from typing import Any
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log
 from corpus_tools.records import Record
-from corpus_tools.reserve import Reservation
+from corpus_tools.records.fields import is_augmented
+from corpus_tools.reserve import Reservation, is_reserved
 from corpus_tools.splits.copies import CopyFinder, paragraphs_and_documents
 from corpus_tools.splits.dealing import Draw, Story, draw, draw_disjoint, lot
 from corpus_tools.splits.folder import SPLITS
 from corpus_tools.splits.groups import Groups
-from corpus_tools.splits.units import count_cases, is_augmented, units
+from corpus_tools.splits.units import count_cases, units
 
 DEV_SHARE = 0.23  # the paper's: 2,213 of 9,613 pseudo cases
 TEST_SHARE = 0.1
@@ -94,11 +95,6 @@ def split_corpus(
     dev, train = (_in_order(side, free) for side in deal(stories, dev_share))
     splits = dict(zip(SPLITS, (train, _real(dev, left_out), held), strict=True))
     return Corpus(_without_copies(splits, finder, left_out), settings, +left_out)
-
-
-def is_reserved(record: Record, reservation: Reservation | None) -> bool:
-    """A record that went to the annotators as reserved says so itself."""
-    return record.extra.get("reserved") is True or bool(reservation and reservation.holds(record))
 
 
 def distinct(records: Iterable[Record], tally: Tally, name: str | None = None) -> list[Record]:

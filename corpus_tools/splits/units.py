@@ -7,7 +7,6 @@ from corpus_tools.records import Record
 # A triple's three words, or an elliptical phrase and its concept. The head word comes first.
 Unit = tuple[str, ...]
 
-AUGMENTED_FROM = "augmented_from"
 
 # For each kind of `--disjoint`, how much of a unit has to be unseen.
 DISJOINT = {"triple": slice(None), "fusion": slice(1)}
@@ -28,7 +27,3 @@ def units(record: Record, disjoint: str = "triple") -> list[Unit]:
 
 def count_cases(records: Iterable[Record]) -> int:
     return sum(len(units(record)) for record in records)
-
-
-def is_augmented(record: Record) -> bool:
-    return AUGMENTED_FROM in record.extra

@@ -10,8 +10,8 @@ from corpus_tools.files.atomic import write_text
 from corpus_tools.files.text import StrPath
 from corpus_tools.progress import Tally
 from corpus_tools.records import Record
+from corpus_tools.records.fields import AUGMENTED_FROM, is_augmented
 from corpus_tools.records.schema import record_to_json
-from corpus_tools.splits.units import AUGMENTED_FROM, is_augmented
 from corpus_tools.standoff.fields import withhold
 from corpus_tools.standoff.swaps import SWAP, find_swaps
 

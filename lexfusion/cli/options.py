@@ -19,6 +19,9 @@ Inputs = Annotated[
         help="SogouCA, text (a paragraph a line) or JSONL: files, archives, folders, - for stdin.",
     ),
 ]
+CorpusFolder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A folder of train, dev and test.jsonl.")
+]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write; - for stdout.")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
 Encoding = Annotated[

@@ -14,6 +14,7 @@ from corpus_tools.agreement import Policy, Rule
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log, print_counts
 from corpus_tools.records import Record, dump
+from corpus_tools.records.fields import RESERVED
 from corpus_tools.reserve import Reservation
 from lexfusion.cli.model_options import Device, EncoderName, Epochs
 from lexfusion.cli.options import AsJson, Encoding, Inputs, Output, RandomSeed, Reserved
@@ -157,8 +158,6 @@ def run_round(
 
 
 def _held(records: Iterable[Record], reservation: Reservation) -> Iterator[Record]:
-    from lexfusion.workflows.gold import RESERVED
-
     return (replace(r, extra=r.extra | {RESERVED: True}) for r in records if reservation.holds(r))
 
 

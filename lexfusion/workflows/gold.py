@@ -6,21 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from brat_io import formats
-from corpus_tools.agreement import (
-    ADJUDICATION,
-    Paragraph,
-    Policy,
-    adjudicate,
-    gather,
-    paragraph_key,
-)
+from corpus_tools.agreement import Paragraph, Policy, adjudicate, gather, paragraph_key
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally
-from corpus_tools.records import LabelOrigin, Record
-from corpus_tools.reserve import Reservation
-
-# On a record that was pushed as reserved, so that a forgotten --reserved leaks nothing.
-RESERVED = "reserved"
+from corpus_tools.records import UNREVIEWED, LabelOrigin, Record
+from corpus_tools.records.fields import ADJUDICATION
+from corpus_tools.reserve import Reservation, is_reserved
 
 Decisions = dict[str, Record]
 
@@ -63,7 +54,7 @@ def _read(
     for record in formats.read(path, format, encoding=encoding):
         if format == "brat":
             record = _as_corrected(record)
-        elif record.origin in (LabelOrigin.PREDICTED, LabelOrigin.DISTANT):
+        elif record.origin in UNREVIEWED:
             tally["unreviewed predictions left out"] += 1
             continue
         elif annotator := record.extra.get("annotator"):
@@ -93,7 +84,7 @@ def _personal_folders(path: Path) -> list[Path]:
 
 def _as_corrected(record: Record) -> Record:
     """A record that a person has worked on in BRAT, which leaves its old origin in place."""
-    if record.origin in (LabelOrigin.PREDICTED, LabelOrigin.DISTANT):
+    if record.origin in UNREVIEWED:
         model = record.extra.get("model") or record.origin
         return record.relabelled(record.triples, LabelOrigin.PEOPLE, prefilled_by=str(model))
     return record
@@ -123,7 +114,7 @@ def settle(
             tally["paragraphs left out for too few readers"] += 1
             continue
         verdict = adjudicate(paragraph, policy, decision)
-        held = verdict.gold.extra.get(RESERVED) is True or reservation.holds(verdict.gold)
+        held = is_reserved(verdict.gold, reservation)
         (gold.reserved if held else gold.free).append(verdict.gold)
         if verdict.review:
             gold.for_review.append(verdict.review)

@@ -12,6 +12,7 @@ from corpus_tools.files.atomic import write_folder
 from corpus_tools.files.manifest import MANIFEST, read_manifest, write_manifest
 from corpus_tools.progress import log
 from corpus_tools.records import Record, dumps
+from corpus_tools.records.fields import ASSISTED, BLIND, condition_of
 from corpus_tools.reserve import Reservation, text_digest
 from corpus_tools.scoring import score_triples
 from corpus_tools.splits import load_corpus, save_corpus
@@ -44,11 +45,11 @@ def arrange(gold: list[Record], corpus: Path | None, reservation: Reservation) -
     """A corpus adds its train split, and its dev split takes the place of the annotators' fifth."""
     splits = load_corpus(corpus) if corpus else {"train": [], "dev": [], "test": []}
     dev = list(reservation.without(splits["dev"] or _in_tenths(gold, _DEV_TENTHS)))
-    held_out = reservation | _covering([*dev, *splits["test"]])
+    held_out = reservation | Reservation.of([*dev, *splits["test"]])
     own = list(held_out.without(gold))
     relabelled = {text_digest(record.text) for record in own}
     rest = [r for r in held_out.without(splits["train"]) if text_digest(r.text) not in relabelled]
-    train, tuning = _covering(_in_tenths(own + rest, _TUNING_TENTHS)).partition(own + rest)
+    train, tuning = Reservation.of(_in_tenths(own + rest, _TUNING_TENTHS)).partition(own + rest)
     if not (_has_case(train) and _has_case(tuning)):
         train, tuning = own + rest, []
     return Data(_renamed(train), _renamed(tuning), _renamed(dev), seed_source=own)
@@ -110,10 +111,9 @@ class History:
 def _dev_scores(model: Path, dev: list[Record], device: str, encoder: str | None) -> dict[str, Any]:
     annotator = load_annotator(model, encoder=encoder, device=device)
     pairs = list(zip(dev, annotator.annotate(dev), strict=True))
-    groups = {
-        "all": pairs,
-        "blind": [pair for pair in pairs if pair[0].extra.get("blind")],
-        "assisted": [pair for pair in pairs if pair[0].extra.get("prefilled_by")],
+    groups = {"all": pairs} | {
+        name: [pair for pair in pairs if condition_of(pair[0]) == name]
+        for name in (BLIND, ASSISTED)
     }
     f1 = {
         name: score_triples(*zip(*group, strict=True)).f1 for name, group in groups.items() if group
@@ -126,13 +126,6 @@ def _in_tenths(records: Sequence[Record], tenths: Sequence[int]) -> list[Record]
         return int(hashlib.sha256(doc.encode()).hexdigest(), 16) % 10
 
     return [record for record in records if tenth(record.doc) in tenths]
-
-
-def _covering(records: Sequence[Record]) -> Reservation:
-    return Reservation(
-        frozenset(record.doc for record in records),
-        frozenset(text_digest(record.text) for record in records),
-    )
 
 
 def _has_case(records: Sequence[Record]) -> bool:

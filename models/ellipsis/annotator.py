@@ -10,6 +10,7 @@ from corpus_tools.errors import LexfusionError
 from corpus_tools.files.text import StrPath
 from corpus_tools.progress import Tally
 from corpus_tools.records import LabelOrigin, QuantityPhrase, Record, Span
+from corpus_tools.records.fields import doubt
 from models.ellipsis.contexts import Context, context_of
 from models.ellipsis.model import EllipsisModel, Verdict
 from models.ellipsis.storage import load_model
@@ -70,12 +71,12 @@ class EllipsisAnnotator:
         doubts = [0.0] * len(records)
         for (r, span), verdict in zip(sites, verdicts, strict=True):
             phrases[r].append(self._phrase(span, verdict))
-            doubts[r] = max(doubts[r], round(1 - abs(2 * verdict.score - 1), 3))
+            doubts[r] = max(doubts[r], round(doubt(verdict.score), 3))
         return [
             replace(record, ellipses=own).relabelled(
-                record.triples, LabelOrigin.PREDICTED, model=self.name, uncertainty=doubt
+                record.triples, LabelOrigin.PREDICTED, model=self.name, uncertainty=most
             )
-            for record, own, doubt in zip(records, phrases, doubts, strict=True)
+            for record, own, most in zip(records, phrases, doubts, strict=True)
         ]
 
     def _phrase(self, span: Span, verdict: Verdict) -> QuantityPhrase:

@@ -1,6 +1,5 @@
 """The paper's table of baselines and ablations, measured on one corpus."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from corpus_tools.concepts import THING, judged
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
+from corpus_tools.files.manifest import json_text
 from corpus_tools.progress import Tally
 from corpus_tools.records import QuantityPhrase, Record, dump
 from corpus_tools.report.score_tables import percent
@@ -64,7 +64,7 @@ def run_experiments(
         tally["presets trained" if trained else "presets already trained"] += 1
         results[name] = _measure(job, test, output / "predictions" / f"{name}.jsonl")
     with write_folder(output) as draft:
-        (draft / "results.json").write_text(json.dumps(results, indent=2) + "\n", "utf-8")
+        (draft / "results.json").write_text(json_text(results), "utf-8")
         (draft / "table.md").write_text(to_markdown(result_table(results)), "utf-8")
     return results, +tally
 

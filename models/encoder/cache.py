@@ -47,9 +47,6 @@ class FeatureCache:
         with self._explained():
             return [self._get(text) for text in texts]
 
-    def close(self) -> None:
-        self._store.close()
-
     def _holds(self, text: str) -> bool:
         found = self._store.execute("SELECT 1 FROM features WHERE key = ?", [_key(text)])
         return found.fetchone() is not None

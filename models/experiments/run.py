@@ -1,12 +1,12 @@
 """Train each variant unless it is there already, predict the test split, and score them all."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_folder
+from corpus_tools.files.manifest import json_text
 from corpus_tools.progress import Tally
 from corpus_tools.records import Record, dump
 from corpus_tools.scoring import Evaluator, Result
@@ -61,7 +61,7 @@ def run_experiments(
         if ours in marked and theirs in marked
     ]
     with write_folder(output) as draft:
-        (draft / "results.json").write_text(json.dumps(results, indent=2) + "\n", "utf-8")
+        (draft / "results.json").write_text(json_text(results), "utf-8")
         (draft / "tables.md").write_text(markdown(results), "utf-8")
     return results, tally
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from corpus_tools.records import LabelOrigin, Record
+from corpus_tools.records.fields import doubt
 from models.folder import ModelFolder
 from models.joint.model import JointModel, Prediction
 from models.joint.storage import load_model, saved_settings
@@ -46,5 +47,5 @@ def load(
 
 def _uncertainty(prediction: Prediction) -> float:
     """The greater doubt: that the tags are right, or about the triple nearest to even odds."""
-    doubts = [1 - abs(2 * (triple.score or 0.0) - 1) for triple in prediction.triples]
+    doubts = [doubt(triple.score or 0.0) for triple in prediction.triples]
     return round(max([1 - prediction.tag_confidence, *doubts]), 4)

@@ -4,21 +4,16 @@ import random
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally
 from corpus_tools.records import Record, Span, Triple
 from corpus_tools.records.schema import triple_from_json
+from corpus_tools.scoring.levels import Link
 from models.encoder import Window, windows
 from models.joint.tags import Tag, span_tags
 
 UNKNOWN = -1
-
-
-class Link(NamedTuple):
-    character: int
-    word: Span
 
 
 @dataclass

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from corpus_tools.records import LabelOrigin, Record
+from corpus_tools.records.fields import doubt
 from models.encoder.frozen import FrozenEncoder
 from models.folder import ModelFolder
 from models.scorer.model import Scorer
@@ -27,9 +28,9 @@ class ScorerAnnotator:
         for record, triples in zip(records, predictions, strict=True):
             scores = [triple.score or 0.0 for triple in triples]
             kept = [t for t, score in zip(triples, scores, strict=True) if score >= self.threshold]
-            doubt = round(max((1 - abs(2 * score - 1) for score in scores), default=0.0), 3)
+            most = round(max(map(doubt, scores), default=0.0), 3)
             annotated.append(
-                record.relabelled(kept, LabelOrigin.PREDICTED, model=self.name, uncertainty=doubt)
+                record.relabelled(kept, LabelOrigin.PREDICTED, model=self.name, uncertainty=most)
             )
         return annotated
 

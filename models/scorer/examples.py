@@ -10,7 +10,7 @@ from torch import Tensor
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import track
-from corpus_tools.records import Record, Triple
+from corpus_tools.records import Record, Spans, Triple
 from corpus_tools.scoring import Score, score_triples
 from models.scorer.model import decide
 from models.scorer.reading import Read
@@ -18,7 +18,6 @@ from models.scorer.shortlist import Choice, shortlist
 from models.scorer.table import IMPOSSIBLE, Table, log_chances, slots, tabulate
 from pseudo_data.candidates.expansions import Expansions
 from pseudo_data.candidates.finder import CandidateFinder, Candidates
-from pseudo_data.candidates.search import Spans
 from pseudo_data.labelling.index import SeedIndex
 from pseudo_data.seeds import Seed
 from pseudo_data.synonyms import Synonyms

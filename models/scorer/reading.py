@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from corpus_tools.records import Span, Words
-from pseudo_data.candidates.search import Spans
+from corpus_tools.records import Span, Spans, Words
 from pseudo_data.words import CLAUSE_MARKS
 
 # Texts to their vectors, each [characters, size].

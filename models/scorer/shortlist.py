@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus_tools.records import Words
+from corpus_tools.records import Spans, Words
 from pseudo_data.candidates.finder import Candidates, words_at
-from pseudo_data.candidates.search import Spans
 from pseudo_data.trees import Floats, Trees, sigmoid
 
 RIVALRY_COLUMNS = 6

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, log
-from corpus_tools.records import LabelOrigin, Record
+from corpus_tools.records import UNREVIEWED, Record
 from corpus_tools.scoring import Score
 from models.encoder import FeatureCache, load_encoder
 from models.encoder.frozen import FrozenEncoder
@@ -120,8 +120,7 @@ def _go_on(job: TrainingJob, start: ModelFolder) -> tuple[Scorer, Curve]:
         task = Task(model.network, range(count), [1] * count, loss, score)
         curve = fit(task, settings, job.checkpoint, job.fingerprint(settings))
     # Only now, or training would have learnt that every case is a known seed.
-    guessed = (LabelOrigin.DISTANT, LabelOrigin.PREDICTED)
-    model.seeds = add_accepted(model.seeds, (r for r in job.train if r.origin not in guessed))
+    model.seeds = add_accepted(model.seeds, (r for r in job.train if r.origin not in UNREVIEWED))
     return model, curve
 
 

@@ -4,10 +4,9 @@ import math
 from collections import Counter
 from functools import cache
 
-from corpus_tools.records import Span
+from corpus_tools.records import Span, Spans
 from pseudo_data.candidates.knowledge import class_features
 from pseudo_data.candidates.lattice import Cut
-from pseudo_data.candidates.search import Spans
 from pseudo_data.words import NAME_CLASSES, NAME_ENDING, dictionary, is_han
 
 _JOINERS = ("的", "了", "、", "和与及或并", "，,：:", "“”《》（）()")

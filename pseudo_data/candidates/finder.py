@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus_tools.records import Span, Words
+from corpus_tools.records import Span, Spans, Words
 from pseudo_data.candidates.context import Context
 from pseudo_data.candidates.expansions import EXPANSION_COLUMNS, Expansions
 from pseudo_data.candidates.knowledge import KNOWLEDGE_COLUMNS, Knowledge
 from pseudo_data.candidates.lattice import Cut, Lattice
-from pseudo_data.candidates.search import Spans, find_candidates
+from pseudo_data.candidates.search import find_candidates
 from pseudo_data.seeds import Seed
 from pseudo_data.synonyms import Synonyms
 from pseudo_data.trees import Floats

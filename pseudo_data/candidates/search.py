@@ -4,13 +4,12 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
-from corpus_tools.records import Span, Words
+from corpus_tools.records import Span, Spans, Words
 from pseudo_data.candidates.expansions import Expansion, Expansions
 from pseudo_data.candidates.lattice import Cut, Lattice
 from pseudo_data.synonyms import Synonyms
 from pseudo_data.words import HAN_RUN
 
-Spans = tuple[Span, Span, Span]
 Pair = tuple[Span, Span]
 
 # The widest gap between the two words, by how many of them lend their character or are listed

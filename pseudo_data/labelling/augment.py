@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from corpus_tools.records import Record, Span, Triple, Words
+from corpus_tools.records.fields import AUGMENTED_FROM
 from pseudo_data.labelling.index import occurrences
 from pseudo_data.seeds import Seed
 from pseudo_data.words import dictionary
@@ -69,5 +70,5 @@ def _swap(record: Record, old: Words, new: Words) -> Record | None:
             return None
         triples.append(copy)
     extra = {key: value for key, value in record.extra.items() if key != "hard_negatives"}
-    extra["augmented_from"] = record.id
+    extra[AUGMENTED_FROM] = record.id
     return replace(record, text=new_text, triples=triples, ellipses=[], extra=extra)

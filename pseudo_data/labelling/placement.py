@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import accumulate
 
-from corpus_tools.records import Span, Words
-from pseudo_data.candidates.search import Pair, Spans, nearest_pairs
+from corpus_tools.records import Span, Spans, Words
+from pseudo_data.candidates.search import Pair, nearest_pairs
 from pseudo_data.labelling.index import occurrences
 from pseudo_data.words import CLAUSE_MARKS, NAME_ENDING, dictionary
 

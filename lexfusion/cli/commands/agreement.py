@@ -1,10 +1,9 @@
 """`lexfusion agreement`"""
 
-import json
-
 import typer
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.manifest import json_text
 from corpus_tools.progress import Tally, print_counts
 from lexfusion.cli.options import TEAM, AsJson, Encoding
 from lexfusion.cli.studio_options import WorkInputs
@@ -26,7 +25,7 @@ def agreement(inputs: WorkInputs, as_json: AsJson = False, encoding: Encoding = 
             cure="give each one's work, with the same ids and texts",
         )
     if as_json:
-        print(json.dumps(report, ensure_ascii=False, indent=2))
+        print(json_text(report), end="")
     else:
         Console().print(*agreement_tables(report))
     tally["annotators"] = len(report["annotators"])

@@ -1,14 +1,14 @@
 """`lexfusion check`: is this corpus fit to be a benchmark?"""
 
-import json
 from collections import Counter
 from typing import Annotated
 
 import typer
 
+from corpus_tools.files.manifest import json_text
 from corpus_tools.progress import print_counts
-from lexfusion.cli.options import MEASURE, AsJson, Reserved
-from lexfusion.cli.release_options import EXAMPLES, FAILED, CorpusFolder
+from lexfusion.cli.options import MEASURE, AsJson, CorpusFolder, Reserved
+from lexfusion.cli.release_options import EXAMPLES, FAILED
 
 
 def register(app: typer.Typer) -> None:
@@ -31,7 +31,7 @@ def check(
 
     report = check_folder(folder, Reservation.load(reserved))[0].shortened(examples)
     if as_json:
-        print(json.dumps(report.to_json(), ensure_ascii=False, indent=2))
+        print(json_text(report.to_json()), end="")
     else:
         report.show(Console())
     print_counts("check", Counter(each.status.value for each in report.findings))

@@ -9,6 +9,7 @@ from corpus_tools.progress import Tally, print_counts
 from lexfusion.cli.model_options import Config, Device, EncoderName, Epochs, FineTune, TrainingSeed
 from lexfusion.cli.options import (
     MODEL,
+    CorpusFolder,
     Encoding,
     Inputs,
     Output,
@@ -166,9 +167,7 @@ def annotate(
 
 
 def experiments(
-    corpus: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder with train, dev and test.jsonl.")
-    ],
+    corpus: CorpusFolder,
     output: OutputFolder,
     preset: Annotated[
         list[str] | None,

@@ -1,6 +1,5 @@
 """`lexfusion evaluate`: the paper's Tables 3 and 4, and Figure 5."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.manifest import json_text
 from corpus_tools.progress import log, print_counts
 from lexfusion.cli.options import MEASURE, AsJson, RandomSeed
 
@@ -101,7 +101,7 @@ def evaluate(
         with write_text(html) as page:
             page.write(score_report(result))
     if html != Path("-") and as_json:
-        print(json.dumps(result, ensure_ascii=False, indent=2))
+        print(json_text(result), end="")
     elif html != Path("-"):
         print_tables(ellipsis_tables(result) if task == Task.ELLIPSIS else score_tables(result))
     _report_counts(result)

@@ -1,13 +1,12 @@
 """`lexfusion experiments`: the paper's seven variants, and its Tables 3 and 4."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from corpus_tools.progress import print_counts
 from lexfusion.cli.model_options import Config, Device, EncoderName, Epochs, FineTune, TrainingSeed
-from lexfusion.cli.options import MODEL, OutputFolder, Reserved
+from lexfusion.cli.options import MODEL, CorpusFolder, OutputFolder, Reserved
 
 
 def register(app: typer.Typer) -> None:
@@ -15,9 +14,7 @@ def register(app: typer.Typer) -> None:
 
 
 def experiments(
-    corpus: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder with train, dev and test.jsonl.")
-    ],
+    corpus: CorpusFolder,
     output: OutputFolder,
     preset: Annotated[
         list[str] | None,

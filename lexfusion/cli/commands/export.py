@@ -7,8 +7,8 @@ import typer
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.progress import Tally, print_counts, stderr
-from lexfusion.cli.options import MEASURE, OutputFolder, Reserved
-from lexfusion.cli.release_options import EXAMPLES, FAILED, CorpusFolder
+from lexfusion.cli.options import MEASURE, CorpusFolder, OutputFolder, Reserved
+from lexfusion.cli.release_options import EXAMPLES, FAILED
 
 
 def register(app: typer.Typer) -> None:

@@ -1,6 +1,5 @@
 """`lexfusion stats`: the paper's Table 2, and the corpus report."""
 
-import json
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.manifest import json_text
 from corpus_tools.progress import print_counts
-from lexfusion.cli.options import MEASURE, AsJson
+from lexfusion.cli.options import MEASURE, AsJson, CorpusFolder
 
 if TYPE_CHECKING:
     from corpus_tools.records import Record
@@ -29,9 +29,7 @@ def register(app: typer.Typer) -> None:
 
 
 def stats(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder of train, dev and test.jsonl.")
-    ],
+    folder: CorpusFolder,
     as_json: AsJson = False,
     form: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="How to print Table 2.")
@@ -97,7 +95,7 @@ def _print_table(corpus: dict[str, list["Record"]], form: Format) -> None:
         case Format.TABLE:
             tables.print_tables(shown)
         case Format.JSON:
-            print(json.dumps(statistics, ensure_ascii=False, indent=2))
+            print(json_text(statistics), end="")
         case Format.MARKDOWN:
             print("\n".join(map(tables.to_markdown, shown)), end="")
         case Format.CSV:

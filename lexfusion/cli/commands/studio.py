@@ -1,12 +1,12 @@
 """`lexfusion studio`: the group, and the commands for the server, the team and the backend."""
 
-import json
 from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.manifest import json_text
 from corpus_tools.progress import Tally, log, print_counts
 from lexfusion.cli import studio_loop
 from lexfusion.cli.model_options import Device, EncoderName, ModelName
@@ -81,7 +81,7 @@ def progress(
 
     rows = count_progress(connect(Home(home)), project)
     if as_json:
-        print(json.dumps(rows, ensure_ascii=False, indent=2))
+        print(json_text(rows), end="")
     else:
         Console().print(plain_table("", list(rows[0]), (list(row.values()) for row in rows)))
 
