@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.atomic import write_text
@@ -33,8 +34,9 @@ def read_table(
                 line=line,
                 cure="name every column, and quote a cell that holds the separator",
             )
-        row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
-        yield line, {column: cell for column, cell in row.items() if column}
+        row = dict(zip_longest(columns, cells, fillvalue=""))
+        row.pop("", None)
+        yield line, row
 
 
 def split_rows(
@@ -47,7 +49,9 @@ def split_rows(
     line = first_line
     try:
         for row in reader:
-            cells = [_unguard(cell.strip().strip(_INVISIBLE).strip()) for cell in row]
+            cells = [cell.strip().strip(_INVISIBLE).strip() for cell in row]
+            if "'" in "".join(cells):
+                cells = list(map(_unguard, cells))
             if any(cells):
                 yield line, cells
             line = first_line + reader.line_num

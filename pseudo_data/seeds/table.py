@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 from corpus_tools.errors import LexfusionError
@@ -116,8 +117,9 @@ def save_seeds(seeds: Iterable[Seed], path: StrPath) -> None:
 
 
 def _parse_row(row: dict[str, str]) -> Seed:
-    known = {name.lower(): cell for name, cell in row.items()}
-    words = Words(*(known[role] for role in ROLES))
+    names, own_columns = _columns(tuple(row))
+    known = dict(zip(names, row.values(), strict=True))
+    words = Words(known["fusion"], known["first"], known["second"])
     if len(words.fusion) != 2:
         raise LexfusionError(
             f"the fusion word {words.fusion[:20]!r} is not two characters long",
@@ -136,14 +138,28 @@ def _parse_row(row: dict[str, str]) -> Seed:
         verdict,
         _parse_score(known.get("score", "")),
         documents=_parse_count(known.get("documents", "")),
-        sources=tuple(filter(None, map(str.strip, known.get("sources", "").split("+")))),
+        sources=_parse_sources(known.get("sources", "")),
         reviewer=known.get("reviewer", ""),
         evidence=known.get("evidence", ""),
         gloss=known.get("gloss", ""),
-        notes={k: cell for k, cell in row.items() if k.lower() not in _COLUMNS + _TEXT_COLUMNS},
+        notes={name: row[name] for name in own_columns},
     )
 
 
+# A table of 80,000 rows has one header and few distinct cells, and every run reads it first.
+@lru_cache
+def _columns(header: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """The names in lower case, and the reviewer's own columns as they are written."""
+    own = [name for name in header if name.lower() not in _COLUMNS + _TEXT_COLUMNS]
+    return [name.lower() for name in header], own
+
+
+@lru_cache
+def _parse_sources(cell: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, cell.split("+"))))
+
+
+@lru_cache(maxsize=1024)
 def _parse_score(cell: str) -> float | None:
     if not cell:
         return None
@@ -159,6 +175,7 @@ def _parse_score(cell: str) -> float | None:
     return score
 
 
+@lru_cache
 def _parse_count(cell: str) -> int:
     if not (found := _COUNT.fullmatch(unicodedata.normalize("NFKC", cell or "0"))):
         problem = f"documents {cell[:20]!r} is not a whole number"
