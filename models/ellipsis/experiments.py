@@ -18,7 +18,7 @@ from corpus_tools.scoring.ellipses import evaluate_ellipses
 from models.ellipsis.annotator import load_ellipsis_annotator
 from models.ellipsis.corpus import is_pseudo, training_splits
 from models.ellipsis.settings import PRESETS, preset_named
-from models.ellipsis.training import job_settings, teachable, train, use_cache
+from models.ellipsis.training import teachable, train_unless_done, use_cache
 from models.training import TrainingJob
 
 _MAJORITY = f"always {THING}"
@@ -60,7 +60,7 @@ def run_experiments(
         records = [record for record in splits["train"] if preset.detect or not is_pseudo(record)]
         place = output / "models" / name
         job = TrainingJob(records, splits["dev"], place, name, None, config, given, device)
-        trained = job.train_unless_done(job_settings(job), train)
+        trained = train_unless_done(job)
         tally["presets trained" if trained else "presets already trained"] += 1
         results[name] = _measure(job, test, output / "predictions" / f"{name}.jsonl")
     with write_folder(output) as draft:

@@ -10,6 +10,7 @@ import torch
 
 from corpus_tools.concepts import judged, label_of, plain_name
 from corpus_tools.errors import LexfusionError
+from corpus_tools.files.checksums import file_sha256
 from corpus_tools.progress import Tally, log
 from corpus_tools.records import Record
 from corpus_tools.scoring.ellipses import evaluate_ellipses
@@ -68,15 +69,26 @@ def train(job: TrainingJob) -> Tally:
     score = partial(_dev_scores, model, dev) if dev else None
     task = Task(model, examples, lengths, partial(batch_loss, model), score)
     source = model.reader.fingerprint() if isinstance(model.reader, Encoder) else ""
-    curve = fit(task, settings, job.checkpoint, job.fingerprint(settings, source))
+    vectors = _vector_checksums(settings)
+    curve = fit(task, settings, job.checkpoint, job.fingerprint(settings, source, *vectors))
     fields = {
         "preset": job.preset,
-        "job": job.fingerprint(settings),
+        "job": job.fingerprint(settings, *vectors),
         "trained_on": dict(tally),
         "best_epoch": {name: round(value, 5) for name, value in best_epoch(curve).items()},
     }
     save_model(model, job.output, fields, curve)
     return tally + Tally(epochs=len(curve))
+
+
+def train_unless_done(job: TrainingJob) -> bool:
+    settings = job_settings(job)
+    return job.train_unless_done(settings, train, *_vector_checksums(settings))
+
+
+def _vector_checksums(settings: EllipsisSettings) -> list[str]:
+    file = Path(settings.vectors).expanduser()
+    return [file_sha256(file)] if file.is_file() else []
 
 
 def use_cache(model: EllipsisModel, records: Sequence[Record]) -> None:

@@ -16,7 +16,7 @@ from models.experiments.tables import markdown
 from models.folder import ModelFolder, check_output, open_model
 from models.joint import annotator
 from models.joint.settings import PRESETS, VARIANTS
-from models.joint.training import job_settings, train, use_cache
+from models.joint.training import train_unless_done, use_cache
 from models.training import TrainingJob
 from models.training.launch import training_data
 
@@ -47,7 +47,7 @@ def run_experiments(
     for name in names:
         place = output / "models" / name
         job = TrainingJob(train_split, dev, place, name, None, config, options or {}, device)
-        trained = job.train_unless_done(job_settings(job), train)
+        trained = train_unless_done(job)
         tally["variants trained" if trained else "variants already trained"] += 1
         folder = open_model(place)
         predicted = _predict(folder, test, device)

@@ -24,13 +24,15 @@ ENCODERS = (ENCODER, f"{ENCODER}/pairs")
 
 def new_model(settings: JointSettings, device: str) -> JointModel:
     encoder = load_encoder(settings.encoder, layers=settings.layers, device=device)
-    settings = replace(settings, encoder=encoder.name)
+    return JointModel(replace(settings, encoder=encoder.name), encoder, chosen_hownet(settings))
+
+
+def chosen_hownet(settings: JointSettings) -> HowNet | None:
     if settings.sememes == "none":
-        return JointModel(settings, encoder, None)
+        return None
     if settings.hownet == "flat":
-        return JointModel(settings, encoder, load_flat_hownet())
-    source = None if settings.hownet == "auto" else Path(settings.hownet).expanduser()
-    return JointModel(settings, encoder, load_hownet(source))
+        return load_flat_hownet()
+    return load_hownet(None if settings.hownet == "auto" else Path(settings.hownet).expanduser())
 
 
 def save_model(model: JointModel, path: Path, fields: Mapping[str, Any], curve: Curve) -> None:

@@ -19,12 +19,12 @@ from models.joint.examples import Example, build_examples, within_budget
 from models.joint.loss import joint_loss, targets
 from models.joint.model import JointModel
 from models.joint.settings import PRESETS, STRUCTURE, JointSettings, for_fine_tuning
-from models.joint.storage import load_model, new_model, save_model, saved_settings
+from models.joint.storage import chosen_hownet, load_model, new_model, save_model, saved_settings
 from models.saved import refuse_changes
 from models.training import Task, TrainingJob, fit
 from models.training.trainer import best_epoch
 
-__all__ = ["PRESETS", "job_settings", "train", "use_cache"]
+__all__ = ["PRESETS", "train", "train_unless_done", "use_cache"]
 
 # Under `max_chars`, dev gets this share on top.
 _DEV_SHARE = 0.2
@@ -48,17 +48,25 @@ def train(job: TrainingJob) -> Tally:
         partial(batch_loss, model),
         partial(_dev_scores, model, dev) if dev else None,
     )
-    sources = model.encoder.fingerprint(), model.index.hownet.fingerprint if model.index else ""
-    curve = fit(task, settings, job.checkpoint, job.fingerprint(settings, *sources))
+    sources = [model.index.hownet.fingerprint] if model.index else []
+    key = job.fingerprint(settings, model.encoder.fingerprint(), "".join(sources))
+    curve = fit(task, settings, job.checkpoint, key)
     fields = {
         "preset": job.preset or (start and start.manifest.get("preset")),
         "started_from": start and start.name,
-        "job": job.fingerprint(settings),
+        "job": job.fingerprint(settings, *sources),
         "trained_on": dict(+tally),
         "best_epoch": {name: round(value, 5) for name, value in best_epoch(curve).items()},
     }
     save_model(model, job.output, fields, curve)
     return +tally + Tally(epochs=len(curve))
+
+
+def train_unless_done(job: TrainingJob) -> bool:
+    """HowNet counts by its content, since `auto` names another once OpenHowNet is installed."""
+    settings = job_settings(job)
+    hownet = chosen_hownet(settings)
+    return job.train_unless_done(settings, train, *([hownet.fingerprint] if hownet else []))
 
 
 def job_settings(job: TrainingJob) -> JointSettings:

@@ -53,11 +53,11 @@ class TrainingJob:
         return digest.hexdigest()[:16]
 
     def train_unless_done(
-        self, settings: Schedule, train: Callable[["TrainingJob"], object]
+        self, settings: Schedule, train: Callable[["TrainingJob"], object], *sources: str
     ) -> bool:
-        """Whether it trained. An earlier model serves if whole, with the same data and settings."""
+        """Whether it trained. An earlier model serves if it is whole and has this fingerprint."""
         with suppress(LexfusionError):
-            if open_model(self.output).manifest.get("job") == self.fingerprint(settings):
+            if open_model(self.output).manifest.get("job") == self.fingerprint(settings, *sources):
                 return False
         log.info("training %s", self.preset)
         train(self)

@@ -109,6 +109,17 @@ def test_the_same_seed_gives_the_same_bytes(run, model, tmp_path):
         assert (tmp_path / "again" / name).read_bytes() == (model / name).read_bytes()
 
 
+def test_experiments_train_again_when_the_vectors_are_edited(run, tmp_path):
+    options = ("--preset", "char-cnn", "--epochs", 1, "--vectors", tmp_path / "v")
+    for row, expected in (
+        ("家 1 2", "trained"),
+        ("家 1 2", "already trained"),
+        ("家 1 3", "trained"),
+    ):
+        (tmp_path / "v").write_text(f"{row}\n", encoding="utf-8")
+        assert f"1 presets {expected}" in run("experiments", tmp_path / "out", *options).err
+
+
 def test_experiments_train_every_preset_once(run, cli, home, tmp_path):
     assert "8 presets trained" in run("experiments", tmp_path).err
     results = json.loads((tmp_path / "results.json").read_text())

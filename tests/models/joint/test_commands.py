@@ -302,3 +302,15 @@ def test_the_real_bert_learns_and_knows_chinese_punctuation(no_dev, tmp_path):
     assert spans(annotator.annotate([*CASES, reworded])) == spans([*CASES, reworded])
     characters = annotator.model.encoder.characters
     assert characters.unknown not in characters.ids("“ＧＤＰ”——‘A股’…１９９８年")
+
+
+def test_experiments_train_again_when_hownet_is_edited(
+    cli, corpus, tiny_bert, hownet_file, tmp_path
+):
+    senses = shutil.copy(hownet_file, tmp_path / "senses.txt")
+    config = write_config(tmp_path / "c.toml", **SMALL, hownet=str(senses), encoder=str(tiny_bert))
+    command = ["experiments", corpus, "--config", config, "--epochs", 1, "-o", tmp_path / "out"]
+    command += ["--preset", "joint-basic", "--preset", "joint-word-hownet"]
+    assert "2 variants trained" in cli(*command).err
+    senses.write_text(senses.read_text() + "杭州\tN\tplace|地方\n")
+    assert "1 variants already trained, 1 variants trained" in cli(*command).err
