@@ -49,5 +49,5 @@ class ManyErrors(LexfusionError):
 def missing_extra(extra: str, purpose: str) -> LexfusionError:
     return LexfusionError(
         f"{purpose} needs the '{extra}' extra",
-        cure=f'run pip install ".[{extra}]" in the lexfusion checkout',
+        cure=f'in the environment that has lexfusion, run pip install "lexfusion[{extra}]"',
     )

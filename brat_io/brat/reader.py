@@ -15,7 +15,7 @@ from brat_io.drawing.names import Names
 from brat_io.faults import OnFault, placed, quoted, screened
 from brat_io.sources import File, file_at, files_in, is_archive
 from corpus_tools.errors import LexfusionError
-from corpus_tools.files.text import StrPath, name_encoding
+from corpus_tools.files.text import EncodingError, StrPath, name_encoding
 from corpus_tools.progress import Tally, log
 from corpus_tools.records import Record
 from corpus_tools.records.schema import check_length
@@ -163,8 +163,7 @@ def _decode(file: File, encoding: str | None) -> str:
     try:
         text = data.decode(encoding)
     except (UnicodeError, LookupError):
-        cure = "name its encoding with --encoding, or save it as UTF-8"
-        raise LexfusionError(f"not valid {encoding}", path=file.name, cure=cure) from None
+        raise EncodingError(f"not valid {encoding}", path=file.name) from None
     return text if data.startswith(codecs.BOM_UTF8) else text.removeprefix("\ufeff")
 
 

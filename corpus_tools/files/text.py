@@ -20,7 +20,14 @@ StrPath = str | PathLike[str]
 
 BLOCK_BYTES = 1 << 20
 _ENCODINGS_OF_CHINESE = ("utf-", "gb18030")
-_ENCODING_CURE = "name its encoding with --encoding, or save it as UTF-8"
+
+
+class EncodingError(LexfusionError):
+    """The bytes are not text in the encoding that was named or found."""
+
+    def __init__(self, problem: str, path: str | None = None, line: int | None = None) -> None:
+        cure = "save it as UTF-8, or name its encoding if the command has --encoding"
+        super().__init__(problem, path=path, line=line, cure=cure)
 
 
 def display_name(path: StrPath) -> str:
@@ -61,9 +68,7 @@ def name_encoding(sample: bytes, name: str) -> str:
         return "utf-8"
     found = UnicodeDammit(sample, user_encodings=["utf-8", "gb18030"]).original_encoding or "utf-8"
     if not found.lower().startswith(_ENCODINGS_OF_CHINESE):
-        raise LexfusionError(
-            "not UTF-8, UTF-16 or GB18030 text, or damaged", path=name, cure=_ENCODING_CURE
-        )
+        raise EncodingError("not UTF-8, UTF-16 or GB18030 text, or damaged", path=name)
     return found
 
 
@@ -83,9 +88,7 @@ def decode_blocks(
             pending += decoder.decode(block, final=not block)
         except UnicodeDecodeError as error:
             line += error.object[: error.start].decode(encoding, "ignore").count("\n")
-            raise LexfusionError(
-                f"not valid {encoding}", path=name, line=line, cure=_ENCODING_CURE
-            ) from None
+            raise EncodingError(f"not valid {encoding}", path=name, line=line) from None
         if not block and pending and not pending.endswith("\n"):
             pending += "\n"
         if pending.find("\n") > MAX_LINE_CHARS:  # only the first line can outgrow a block
@@ -119,9 +122,7 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
         return _strict_decoder(encoding).decode(data, final=True).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "ignore").count("\n") + 1
-        raise LexfusionError(
-            f"not valid {encoding}", path=name, line=line, cure=_ENCODING_CURE
-        ) from None
+        raise EncodingError(f"not valid {encoding}", path=name, line=line) from None
 
 
 def read_whole(stream: IO[bytes], name: str, limit: int) -> bytes:

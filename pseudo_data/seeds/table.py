@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -12,7 +12,7 @@ from pathlib import Path
 from corpus_tools.errors import LexfusionError
 from corpus_tools.files.places import shipped
 from corpus_tools.files.tables import read_table, write_table
-from corpus_tools.files.text import StrPath, display_name
+from corpus_tools.files.text import EncodingError, StrPath, display_name
 from corpus_tools.records import ROLES, LabelOrigin, Words
 
 SHIPPED_SEEDS = "seeds.tsv"
@@ -81,7 +81,7 @@ def load_seeds(path: StrPath | None = None, encoding: str | None = None) -> list
     if path is None or (str(path) == "shipped" and not Path(path).exists()):
         path = shipped(SHIPPED_SEEDS)
     seeds: dict[Words, tuple[int, Seed]] = {}
-    for line, row in read_table(path, ROLES, encoding):
+    for line, row in _rows(path, encoding):
         try:
             seed = _parse_row(row)
             first_line, earlier = seeds.setdefault(seed.words, (line, seed))
@@ -114,6 +114,14 @@ def save_seeds(seeds: Iterable[Seed], path: StrPath) -> None:
     rows = [_format_row(seed) for seed in seeds]
     own_columns = dict.fromkeys(column for row in rows for column in row if column not in _COLUMNS)
     write_table(path, [*_COLUMNS, *own_columns], rows)
+
+
+def _rows(path: StrPath, encoding: str | None) -> Iterator[tuple[int, dict[str, str]]]:
+    try:
+        yield from read_table(path, ROLES, encoding)
+    except EncodingError as error:
+        error.cure = "save the table as UTF-8"  # --encoding is the corpus's
+        raise
 
 
 def _parse_row(row: dict[str, str]) -> Seed:

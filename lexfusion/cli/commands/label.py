@@ -48,7 +48,7 @@ def label(
 ) -> None:
     """Label paragraphs distantly, with seed triples."""
     from corpus_tools.executor import run_step
-    from corpus_tools.progress import print_counts
+    from corpus_tools.progress import log, print_counts
     from corpus_tools.records import iter_load
     from corpus_tools.reserve import Reservation
     from pseudo_data.labelling.coverage import judge_seeds, write_coverage
@@ -82,6 +82,8 @@ def label(
         tally["paragraphs over the cap dropped"] = selection.capped
     if coverage:
         write_coverage(coverage, filter(trust.get, trust), selection, judged)
+    if not tally["cases found"]:
+        log.warning("no seed matched: give more text, add --seeds, or lower --min-score")
     print_counts("label", tally)
 
 

@@ -115,6 +115,13 @@ def test_coverage_and_precision(label, tmp_path):
     assert figures == [("降息", "6", "2", "0.5"), ("受访", "1", "1", ""), ("涨价", "0", "0", "")]
 
 
+def test_a_run_that_finds_nothing_says_so(label, cli, tmp_path):
+    (tmp_path / "plain.txt").write_text("今天多云。\n", encoding="utf-8")
+    for name, warned in (("plain.txt", True), ("in.jsonl", False)):
+        result = cli("label", tmp_path / name, "--seeds", tmp_path / "seeds.tsv", "-o", "-")
+        assert (result.status, "no seed matched" in result.err) == (0, warned)
+
+
 def test_a_bad_line_leaves_the_old_output(cli, tmp_path):
     source, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
     source.write_text(json.dumps({"id": "1", "text": "好"}) + "\n{oops\n")

@@ -122,3 +122,8 @@ def test_the_shipped_seeds_are_plenty_marked_and_hold_no_text():
     assert counts[Verdict.REJECTED, "A"] >= 2000
     assert {(s.reviewer, s.gloss, s.evidence) for s in seeds} == {("model-labelled", "", "")}
     assert all(seed.sources and seed.verdict for seed in seeds)
+
+
+def test_a_table_in_no_known_encoding_is_not_sent_to_the_corpus_option(tmp_path):
+    with pytest.raises(LexfusionError, match=r"; save the table as UTF-8$"):
+        load_seeds(table(tmp_path, "fusion\tfirst\tsecond\ncafé\t\t\n", "latin-1"))
