@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 
 from corpus_tools.records import Record, Span, Triple, Words
 from corpus_tools.records.fields import AUGMENTED_FROM
-from pseudo_data.labelling.index import occurrences
+from pseudo_data.labelling.places import Places
 from pseudo_data.seeds import Seed
 from pseudo_data.words import dictionary
 
@@ -43,11 +43,9 @@ def _shape(words: Words) -> tuple[str, ...]:
 
 def _swap(record: Record, old: Words, new: Words) -> Record | None:
     """Replace the words wherever they stand. None where that would cut into another label."""
-    text = record.text
+    text, places = record.text, Places(record.text)
     edits = sorted(
-        (span, word)
-        for gone, word in zip(old, new, strict=True)
-        for span in occurrences(text, gone)
+        (span, word) for gone, word in zip(old, new, strict=True) for span in places.of(gone)
     )
     if any(left.overlaps(right) for (left, _), (right, _) in pairwise(edits)):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from corpus_tools.records import Span, Words
+from corpus_tools.records import Words
 
 
 class SeedIndex:
@@ -33,12 +33,3 @@ class SeedIndex:
         ]
         triples.sort()
         return triples
-
-
-def occurrences(text: str, word: str) -> list[Span]:
-    spans = []
-    start = text.find(word)
-    while start >= 0:
-        spans.append(Span(start, start + len(word)))
-        start = text.find(word, start + 1)
-    return spans

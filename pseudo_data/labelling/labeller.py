@@ -10,10 +10,11 @@ from importlib.metadata import version
 
 from corpus_tools.executor.step import Transform
 from corpus_tools.progress import Tally
-from corpus_tools.records import ROLES, LabelOrigin, Record, Span, Triple, Words
+from corpus_tools.records import ROLES, LabelOrigin, Record, Span, Spans, Triple, Words
 from corpus_tools.reserve import Reservation
 from pseudo_data.labelling.index import SeedIndex
 from pseudo_data.labelling.placement import RECIPES
+from pseudo_data.labelling.places import Places
 from pseudo_data.seeds import Seed, Verdict
 
 # Of the paragraphs with neither a case nor a hard negative, one in this many is offered.
@@ -47,23 +48,28 @@ class Labeller:
     def triples(self, text: str) -> list[Triple]:
         """One triple for each occurrence of a fusion word: the surest that its seeds offer."""
         best: dict[Span, tuple[float, Triple]] = {}
-        for words in self._index.present(text):
-            for spans, confidence in self._place(text, words):
-                fusion, *pair = spans
-                score = round(confidence * self._trust[words], 3)
-                rank = score - _PER_DOUBLED_DISTANCE * math.log2(4 + min(map(fusion.gap, pair)))
-                if score >= self._min_score and (fusion not in best or rank > best[fusion][0]):
-                    extra = {"seed": str(words)}
-                    best[fusion] = rank, Triple(*spans, score, LabelOrigin.DISTANT, extra=extra)
+        for words, spans, confidence in self._matches(self._index, text):
+            fusion, *pair = spans
+            score = round(confidence * self._trust[words], 3)
+            rank = score - _PER_DOUBLED_DISTANCE * math.log2(4 + min(map(fusion.gap, pair)))
+            if score >= self._min_score and (fusion not in best or rank > best[fusion][0]):
+                extra = {"seed": str(words)}
+                best[fusion] = rank, Triple(*spans, score, LabelOrigin.DISTANT, extra=extra)
         return [best[fusion][1] for fusion in sorted(best)]
 
     def hard_negatives(self, text: str) -> list[dict[str, list[int]]]:
         """The places where a rejected seed matches."""
         return [
             dict(zip(ROLES, map(list, spans), strict=True))
-            for words in self._rejected.present(text)
-            for spans, _ in self._place(text, words)
+            for _, spans, _ in self._matches(self._rejected, text)
         ]
+
+    def _matches(self, index: SeedIndex, text: str) -> Iterator[tuple[Words, Spans, float]]:
+        if present := index.present(text):
+            places = Places(text)
+            for words in present:
+                for spans, confidence in self._place(places, words):
+                    yield words, spans, confidence
 
 
 @dataclass(frozen=True)

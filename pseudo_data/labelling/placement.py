@@ -8,11 +8,11 @@ from itertools import accumulate
 
 from corpus_tools.records import Span, Spans, Words
 from pseudo_data.candidates.search import Pair, nearest_pairs
-from pseudo_data.labelling.index import occurrences
+from pseudo_data.labelling.places import Places
 from pseudo_data.words import CLAUSE_MARKS, NAME_ENDING, dictionary
 
 # A recipe yields each place of a seed's words, with a confidence from 0 to 1.
-Recipe = Callable[[str, Words], Iterator[tuple[Spans, float]]]
+Recipe = Callable[[Places, Words], Iterator[tuple[Spans, float]]]
 
 MAX_GAP = 6
 MAX_REVERSED_GAP = 4
@@ -31,10 +31,10 @@ _CLAUSE_BREAK = re.compile(f"[{CLAUSE_MARKS}]")
 _PLACE_ENDINGS = "省市县区镇村国"
 
 
-def place_checked(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
+def place_checked(places: Places, words: Words) -> Iterator[tuple[Spans, float]]:
     """Each occurrence of the fusion word, with the nearest pairs that belong together."""
-    pairs = list(_close_pairs(text, words))
-    fusions = occurrences(text, words.fusion) if pairs else []
+    text, pairs = places.text, list(_close_pairs(places, words))
+    fusions = places.of(words.fusion) if pairs else []
     fusion_fits = [(fusion, fit) for fusion in fusions if (fit := _fusion_fit(text, fusion))]
     fits = {pair: fit for pair in pairs if fusion_fits and (fit := _pair_fit(text, *pair))}
     pairs = list(fits)
@@ -43,10 +43,10 @@ def place_checked(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
             yield (fusion, *pair), fit * fits[pair]
 
 
-def place_literally(text: str, words: Words) -> Iterator[tuple[Spans, float]]:
+def place_literally(places: Places, words: Words) -> Iterator[tuple[Spans, float]]:
     """The paper's recipe: the three words occur, wherever and however."""
-    firsts, seconds = occurrences(text, words.first), occurrences(text, words.second)
-    for fusion in occurrences(text, words.fusion):
+    firsts, seconds = places.of(words.first), places.of(words.second)
+    for fusion in places.of(words.fusion):
         first = _nearest(firsts, fusion)
         if first and (second := _nearest(seconds, first, fusion)):
             yield (fusion, first, second), 1.0
@@ -68,10 +68,10 @@ def _nearest(spans: list[Span], anchor: Span, *avoided: Span) -> Span | None:
     return min(free, key=anchor.gap, default=None)
 
 
-def _close_pairs(text: str, words: Words) -> Iterator[Pair]:
+def _close_pairs(places: Places, words: Words) -> Iterator[Pair]:
     """The places where the two words stand a few characters apart in one clause."""
-    length = len(words.second)
-    for first in occurrences(text, words.first):
+    text, length = places.text, len(words.second)
+    for first in places.of(words.first):
         earliest = max(first.start - MAX_REVERSED_GAP - length, 0)
         start = text.rfind(words.second, earliest, first.start)
         if start >= 0 and not _CLAUSE_BREAK.search(text, start + length, first.start):

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpus_tools.files.tables import read_table
@@ -10,6 +10,7 @@ from corpus_tools.scoring import score_triples
 from pseudo_data.labelling.augment import Augmenter
 from pseudo_data.labelling.index import SeedIndex
 from pseudo_data.labelling.labeller import Labeller, usable_seeds
+from pseudo_data.labelling.places import Places
 from pseudo_data.seeds import Seed, Verdict, load_seeds, save_seeds
 from tests.support import labelled, shared_file
 
@@ -59,6 +60,14 @@ words = st.text("降息下调", min_size=2, max_size=2)
 def test_the_index_agrees_with_plain_search(seeds, text):
     expected = sorted({seed for seed in seeds if all(word in text for word in seed)})
     assert SeedIndex(seeds).present(text) == expected
+
+
+@pytest.mark.parametrize("padding", [0, 30_000])
+@given(st.text("降息𠮷", min_size=1, max_size=3), st.text("降息𠮷", max_size=20))
+@settings(max_examples=25)
+def test_short_and_long_texts_give_every_place_of_a_word(padding, word, ending):
+    starts = [padding + at for at in range(len(ending)) if ending.startswith(word, at)]
+    assert Places("。" * padding + ending).of(word) == [(at, at + len(word)) for at in starts]
 
 
 def test_who_gave_the_verdict_sets_the_trust():
