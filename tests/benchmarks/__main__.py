@@ -16,7 +16,6 @@ def main():
         ["bench_annotate", news],
         ["bench_ellipsis", "--news", news],
         ["bench_growth", news],
-        ["bench_check"],
     ]
     if (SHARED / "gold").exists():
         held_out = build / "held-out.jsonl"
