@@ -11,6 +11,8 @@ CONCEPT_CHOICES_CONTROL = "stands_for"
 DOUBTFUL_CHOICE, SURE_CHOICE = "doubtful", "sure"
 # With Shift, for NOT_ELLIPTICAL and then each label.
 _CONCEPT_KEYS = "ntpaocxmyzlfvrhubegi"
+# Arrows and their names need room between the lines. The text inherits no size from its View.
+_TEXT_STYLE = ".lsf-richtext .lsf-htx-richtext { font-size: 18px; line-height: 3.2; }"
 
 
 def labelling_config(ellipses: bool = False) -> str:
@@ -37,7 +39,8 @@ def labelling_config(ellipses: bool = False) -> str:
             for key, (label, colour) in enumerate(labels, 1)
         ),
         "  </Labels>",
-        '  <View style="font-size: 20px; line-height: 2.4; padding-top: 1.5em">',
+        f"  <Style>{_TEXT_STYLE}</Style>",
+        '  <View style="padding-top: 2em">',
         f'    <Text name="{TEXT_CONTROL}" value="$text" granularity="symbol"/>',
         "  </View>",
         f'  <Choices name="{CERTAINTY_CONTROL}" {per_region} whenLabelValue="{names.FUSION}"'

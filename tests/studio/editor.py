@@ -25,6 +25,11 @@ _CHARACTER_BOXES = """mark => {
   return boxes;
 }"""
 
+_ROOM_BETWEEN_LINES = """mark => {
+  const style = getComputedStyle(mark.parentElement);
+  return parseFloat(style.lineHeight) - parseFloat(style.fontSize);
+}"""
+
 
 @contextmanager
 def logged_in(url, email, password):
@@ -53,6 +58,9 @@ class Editor:
     def highlighted(self):
         """The positions of the characters that are shown marked."""
         return [position for position, box in enumerate(self._boxes()) if box["marked"]]
+
+    def room_between_lines(self):
+        return self.page.locator(".htx-highlight").first.evaluate(_ROOM_BETWEEN_LINES)
 
     def mark(self, hotkey, span):
         self.press(hotkey)

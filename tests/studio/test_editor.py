@@ -29,6 +29,7 @@ def test_a_guess_is_shown_in_place_and_a_triple_drawn_by_hand_comes_back(site, t
     with logged_in(site.url, email, site.home.read(site.home.accounts_file)[email]) as editor:
         editor.start_labelling(link)
         assert editor.highlighted() == sorted(n for span in guess.spans for n in range(*span))
+        assert editor.room_between_lines() > 32  # pixels, or an arrow's name covers the line above
         editor.mark("1", missed.fusion)
         editor.mark("2", missed.first)
         editor.mark("2", missed.second)
