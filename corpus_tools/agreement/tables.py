@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
 from corpus_tools.agreement.assistance import COUNTS
 from corpus_tools.agreement.measures import LEVELS
+from corpus_tools.report.tables import NO_FIGURE, Table
 
 
 def agreement_tables(report: dict[str, Any]) -> Iterator[Table]:
@@ -25,7 +22,7 @@ def agreement_tables(report: dict[str, Any]) -> Iterator[Table]:
             "F of each pair",
             ["annotators", "condition", "paragraphs", *LEVELS],
             (
-                ["\n".join(p["annotators"]), p["condition"], p["paragraphs"], *p["f1"].values()]
+                [", ".join(p["annotators"]), p["condition"], p["paragraphs"], *p["f1"].values()]
                 for p in report["pairs"]
             ),
         )
@@ -37,16 +34,11 @@ def agreement_tables(report: dict[str, Any]) -> Iterator[Table]:
 
 
 def plain_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
-    for number, name in enumerate(header):
-        table.add_column(name, justify="right" if number else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    return table
+    return Table(title, header, [list(map(_cell, row)) for row in rows])
 
 
 def _ellipsis_table(groups: dict[str, Any], pairs: list[dict[str, Any]]) -> Table:
-    named = groups | {"\n".join([*p["annotators"], p["condition"]]): p for p in pairs}
+    named = groups | {", ".join([*p["annotators"], p["condition"]]): p for p in pairs}
     return plain_table(
         "Agreement on quantity phrases",
         ["", "phrases", "elliptical for both", "F", "kappa, elliptical", "kappa, concept"],
@@ -75,4 +67,4 @@ def _cell(value: object) -> str:
         return f"{value:.3f}"
     if isinstance(value, int):
         return f"{value:,}"
-    return "-" if value is None else str(value)
+    return NO_FIGURE if value is None else str(value)

@@ -11,10 +11,9 @@ from lexfusion.cli.studio_options import WorkInputs
 
 def agreement(inputs: WorkInputs, as_json: AsJson = False, encoding: Encoding = None) -> None:
     """Measure how far annotators agree, and what they did with the model's guesses."""
-    from rich.console import Console
-
     from corpus_tools.agreement import measure_agreement
     from corpus_tools.agreement.tables import agreement_tables
+    from corpus_tools.report.tables import print_tables
     from lexfusion.workflows.gold import read_work
 
     tally = Tally()
@@ -27,7 +26,7 @@ def agreement(inputs: WorkInputs, as_json: AsJson = False, encoding: Encoding = 
     if as_json:
         print(json_text(report), end="")
     else:
-        Console().print(*agreement_tables(report))
+        print_tables(agreement_tables(report))
     tally["annotators"] = len(report["annotators"])
     tally["paragraphs"] = report["paragraphs"]
     tally["read by two or more"] = report["overall"]["paragraphs"]

@@ -72,18 +72,17 @@ def progress(
     project: ProjectName = DEFAULT_PROJECT, as_json: AsJson = False, home: HomeFolder = DEFAULT_HOME
 ) -> None:
     """Count each annotator's done, skipped, begun and waiting tasks."""
-    from rich.console import Console
-
     from brat_io.studio.connection import connect
     from brat_io.studio.home import Home
     from brat_io.studio.team import count_progress
     from corpus_tools.agreement.tables import plain_table
+    from corpus_tools.report.tables import print_tables
 
     rows = count_progress(connect(Home(home)), project)
     if as_json:
         print(json_text(rows), end="")
     else:
-        Console().print(plain_table("", list(rows[0]), (list(row.values()) for row in rows)))
+        print_tables([plain_table("Tasks", list(rows[0]), (list(row.values()) for row in rows))])
 
 
 def serve(
