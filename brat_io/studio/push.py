@@ -47,6 +47,7 @@ def push(
         chosen = dict(list(chosen.items())[: max(order.choice.count - len(batch), 0)])
     tasks = {key: _task(record, order) for key, record in (held | chosen).items()}
     _report_held(held, queue, order, tally)
+    _warn_of_few_guesses(list(chosen.values()), order.choice)
     if not tasks:
         return []
     ellipses = any(record.ellipses for record in chosen.values())
@@ -110,6 +111,18 @@ def _report_held(held: Iterable[str], queue: Queue, order: Order, tally: Tally) 
         tally["paragraphs already there"] += len(tasks)
     if order.blind and (shown := sum(bool(task["predictions"]) for task in tasks)):
         log.warning("%d of these paragraphs were pushed with guesses before, and keep them", shown)
+
+
+def _warn_of_few_guesses(chosen: list[Record], choice: Choice) -> None:
+    """Cases are rare, so a small input runs out of them long before a batch is full."""
+    guessed = sum(bool(record.triples or record.ellipses) for record in chosen)
+    if choice.strategy is Strategy.YIELD and 2 * guessed < len(chosen):
+        log.warning(
+            "only %d of the %d new paragraphs hold a guess; for a richer batch, choose from more "
+            "text (make push SAMPLE=N, or round --consider N), or lower the count",
+            guessed,
+            len(chosen),
+        )
 
 
 def _targets(

@@ -50,7 +50,7 @@ def arrange(gold: list[Record], corpus: Path | None, reservation: Reservation) -
     relabelled = {text_digest(record.text) for record in own}
     rest = [r for r in held_out.without(splits["train"]) if text_digest(r.text) not in relabelled]
     train, tuning = Reservation.of(_in_tenths(own + rest, _TUNING_TENTHS)).partition(own + rest)
-    if not (_has_case(train) and _has_case(tuning)):
+    if not (_cases(train) and _cases(tuning)):
         train, tuning = own + rest, []
     return Data(_renamed(train), _renamed(tuning), _renamed(dev), seed_source=own)
 
@@ -83,8 +83,13 @@ class History:
         if self.rounds and self.rounds[-1]["fingerprint"] == fingerprint:
             log.info("no new gold since the last round, so the model stays")
             return None
-        if not (_has_case(data.seed_source) and _has_case(data.dev)):
-            log.info("too little gold to train on and to compare with, so the model stays")
+        to_learn, to_compare = _cases(data.seed_source), _cases(data.dev)
+        if not (to_learn and to_compare):
+            log.info(
+                "the gold has %d cases to train on and %d in dev to compare on, so the model stays",
+                to_learn,
+                to_compare,
+            )
             return None
         name, corpus = f"model-{len(self.rounds) + 1}", self.folder / "corpus"
         save_corpus({"train": data.train, "dev": data.tuning, "test": []}, corpus, {})
@@ -96,7 +101,7 @@ class History:
         )
         better = new["f1"]["all"] > last["f1"]["all"]
         entry = {"last": last, "new": new, "adopted": better, "folder": name}
-        entry["dev_cases"] = sum(len(record.cases) for record in data.dev)
+        entry["dev_cases"] = to_compare
         self.best = name if better else self.best
         self.rounds.append(entry | {"fingerprint": fingerprint})
         self.save()
@@ -128,8 +133,8 @@ def _in_tenths(records: Sequence[Record], tenths: Sequence[int]) -> list[Record]
     return [record for record in records if tenth(record.doc) in tenths]
 
 
-def _has_case(records: Sequence[Record]) -> bool:
-    return any(record.cases for record in records)
+def _cases(records: Sequence[Record]) -> int:
+    return sum(len(record.cases) for record in records)
 
 
 def _renamed(records: Sequence[Record]) -> list[Record]:

@@ -19,7 +19,7 @@ from lexfusion.workflows.gold import Gold, settle, sort_work
 from lexfusion.workflows.retraining import History, arrange
 from lexfusion.workflows.review import ReviewProject
 from models.loading import load_annotator
-from pseudo_data.seeds import add_accepted, load_seeds, save_seeds
+from pseudo_data.seeds import Seed, Verdict, add_accepted, load_seeds, save_seeds
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Round:
         data = arrange(self._gold().free, self.corpus, self.reservation)
         grown = add_accepted(seeds, data.seed_source)
         save_seeds(grown, self.folder / "seeds.tsv")
-        print_counts("seeds", Tally({"triples added": len(grown) - len(seeds)}))
+        print_counts("seeds", Tally({"more triples accepted": _accepted(grown) - _accepted(seeds)}))
         options = {"epochs": self.epochs, "seed": self.order.choice.seed}
         comparison = history.retrain(data, options, self.device, self.encoder)
         choice = replace(self.order.choice, known={seed.words for seed in grown})
@@ -94,3 +94,7 @@ class Round:
         push(self.connection, annotated, order, tally)
         print_counts("push", tally)
         return annotator.name
+
+
+def _accepted(seeds: Iterable[Seed]) -> int:
+    return sum(seed.verdict is Verdict.ACCEPTED for seed in seeds)

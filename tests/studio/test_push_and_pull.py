@@ -26,6 +26,13 @@ def test_two_thousand_paragraphs_pushed_twice_are_two_thousand_tasks(site):
     assert "Five tests" in project["expert_instruction"]
 
 
+def test_a_batch_that_runs_out_of_guesses_says_so(site):
+    records = preannotated(50)
+    few = [r for r in records if not r.triples] + [r for r in records if r.triples][:4]
+    assert "hold a guess" not in site.push(few, "--count", 2).err
+    assert "only 2 of the 8 new paragraphs hold a guess" in site.push(few, "--count", 10).err
+
+
 @pytest.fixture
 def after_first_import(monkeypatch):
     """Lets the server take the first import, and then puts `outcome()` in place of its reply."""

@@ -19,12 +19,17 @@ def test_rounds_learn_from_the_annotators_and_keep_the_reserved_out(site, raw_mo
     seeds.write_text("fusion\tfirst\tsecond\n", "utf-8")
     folder = site.home.folder / "rounds" / site.name
 
+    messages = []
+
     def run_round():
         options = ["--model", raw_model, "--seeds", seeds, "--reserved", reserved, "--json"]
         options += ["--count", 25, "--choose", "random", "--epochs", 30]
-        return json.loads(site.studio("round", site.write(truth.values()), *options).out)
+        result = site.studio("round", site.write(truth.values()), *options)
+        messages.append(result.err)
+        return json.loads(result.out)
 
     first = run_round()
+    assert "0 cases to train on and 0 in dev" in messages[-1]
     assert first["comparison"] is None and len(site.tasks()) == 25
     site.push([secret], "--blind")
     _left_waiting, *read = site.tasks()
@@ -39,6 +44,7 @@ def test_rounds_learn_from_the_annotators_and_keep_the_reserved_out(site, raw_mo
     assert len(waiting) == 25 and versions == {second["model"]}
     learnt = {seed.words for seed in load_seeds(folder / "seeds.tsv")}
     assert Words("调薪", "调整", "薪水") in learnt and Words("供暖", "供应", "暖气") not in learnt
+    assert f"{len(learnt)} more triples accepted" in messages[-1]
     assert [record.id for record in load(folder / "test.jsonl")] == ["secret"]
     assert not any("暖气" in f.read_text("utf-8") for f in (folder / "corpus").glob("*.jsonl"))
 
