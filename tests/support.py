@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from corpus_tools.records import Record, Span, Triple
+from corpus_tools.scoring import Evaluator
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("LEXFUSION_SHARED", ROOT.parent / "shared"))
@@ -27,3 +28,10 @@ def labelled(identifier, text, *triples, **fields):
     """A record with triples such as "降息=下调+利率", each word at its first occurrence."""
     spans = [[span_of(text, w) for w in t.replace("=", "+").split("+")] for t in triples]
     return Record(identifier, text, triples=[Triple(*three) for three in spans], **fields)
+
+
+def evaluate(gold, predicted, against=None, **options):
+    """What `lexfusion evaluate --json` prints. `against` is a second model's predictions."""
+    evaluator = Evaluator(gold, **options)
+    other = None if against is None else evaluator.mark(against)
+    return evaluator.result(evaluator.mark(predicted), other)

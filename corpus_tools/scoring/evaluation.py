@@ -19,21 +19,6 @@ from corpus_tools.scoring.score import Score
 Result = dict[str, Any]
 
 
-def evaluate(
-    gold: Iterable[Record],
-    predicted: Iterable[Record],
-    *,
-    train: Iterable[Record] | None = None,
-    against: Iterable[Record] | None = None,
-    seed: int = 0,
-    resamples: int = RESAMPLES,
-) -> Result:
-    """What `lexfusion evaluate --json` prints. `against` is a second model's predictions."""
-    evaluator = Evaluator(gold, train=train, seed=seed, resamples=resamples)
-    other = None if against is None else evaluator.mark(against)
-    return evaluator.result(evaluator.mark(predicted), other)
-
-
 @dataclass(frozen=True)
 class Marked:
     """One model's predictions, counted for each gold paragraph."""

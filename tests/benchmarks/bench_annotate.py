@@ -9,10 +9,9 @@ from pathlib import Path
 
 from corpus_tools.readers import read_records
 from corpus_tools.records import load
-from corpus_tools.scoring import evaluate
 from tests.benchmarks.measure import report, run_command
 from tests.benchmarks.plain_bert import plain_bert_speed
-from tests.support import SHARED
+from tests.support import SHARED, evaluate
 
 
 def measure_speed(news, folder):

@@ -6,8 +6,7 @@ from playwright.sync_api import sync_playwright
 from corpus_tools.report.attention import SenseWeight, attention_html
 from corpus_tools.report.highlight import page_html, record_html
 from corpus_tools.report.reports import corpus_report
-from corpus_tools.scoring import evaluate
-from tests.support import labelled
+from tests.support import evaluate, labelled
 
 MARKUP = '</style></title></svg>"><img src=x><script>document.title="ran"</script>{{7*7}}'
 CUT = "降息=下调+利率"

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from corpus_tools.errors import LexfusionError
 from corpus_tools.records import Record, Span, Triple, load
-from corpus_tools.scoring import Score, evaluate, score_triples
+from corpus_tools.scoring import Score, score_triples
 from corpus_tools.scoring.categories import distance_of, order_of
-from tests.support import labelled, shared_file
+from tests.support import evaluate, labelled, shared_file
 
 RATE = "央行下调贷款利率，这是第二次降息。"
 VISIT = "他不愿受访，也没有接受采访。"
